@@ -1,0 +1,4 @@
+//! pmutop's parts, as a library so that tests can drive them. This is no public interface.
+
+pub mod events;
+pub mod machine;

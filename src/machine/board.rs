@@ -1,0 +1,136 @@
+//! The facts about a board that hold for a whole run. They head every recording, so a change to
+//! these types is a change to the recording format.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Board {
+    /// The device tree's or the firmware's name for the machine.
+    pub model: Option<String>,
+    /// The kernel's name for the architecture, such as `armv6l`.
+    pub arch: String,
+    pub kernel: String,
+    /// Every present CPU, online or not, by ascending id.
+    pub cpus: Vec<Cpu>,
+    pub clusters: Vec<Cluster>,
+    /// PMUs that belong to no core type, such as an L2 or a memory controller's.
+    pub other_pmus: Vec<Pmu>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Cpu {
+    pub id: u32,
+    /// An index into [`Board::clusters`].
+    pub cluster: usize,
+}
+
+/// The CPUs that share a core type and a PMU driver.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Cluster {
+    /// For people: `Cortex-A7`.
+    pub core_name: String,
+    /// The catalogue's key for the core, if it has the core: `cortex-a7`.
+    pub core_key: Option<String>,
+    /// Arm's part number.
+    pub part: Option<u32>,
+    /// The highest clock that cpufreq claims.
+    pub max_khz: Option<u32>,
+    pub pmu: Option<Pmu>,
+    /// General counters, not counting a dedicated cycle counter. No file gives this: the collector
+    /// measures it.
+    pub counters: Option<u8>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Pmu {
+    pub name: String,
+    /// `perf_event_attr.type`.
+    pub type_id: u32,
+    pub driver: Driver,
+    /// For a PMU shared between CPUs, the CPUs through which it is read, one for each instance.
+    pub readers: Option<Vec<u32>>,
+    /// sysfs `format/`: a term's name to its bits, such as `config:0-7`.
+    pub formats: BTreeMap<String, String>,
+    /// sysfs `events/`: an event's name to its terms, such as `event=0x11`.
+    pub events: BTreeMap<String, String>,
+}
+
+/// The kernel driver's family, which fixes code width and the generic events' meanings.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Driver {
+    Armv6,
+    Armv7,
+    Armv8,
+    Mips,
+    X86,
+    Other,
+}
+
+impl Driver {
+    /// Whether cycles have a counter of their own, beside the general ones.
+    pub fn has_cycle_counter(self) -> bool {
+        matches!(self, Self::Armv6 | Self::Armv7 | Self::Armv8)
+    }
+
+    /// Whether Linux runs the counters as 32 bits or fewer, so that only an interrupt or frequent
+    /// reads keep a total whole.
+    pub fn has_narrow_counters(self) -> bool {
+        self.has_cycle_counter() || self == Self::Mips
+    }
+
+    /// Whether other code can make the cycle counter tick once in 64 cycles.
+    pub fn has_divider(self) -> bool {
+        matches!(self, Self::Armv6 | Self::Armv7)
+    }
+}
+
+impl Cluster {
+    pub fn driver(&self) -> Option<Driver> {
+        self.pmu.as_ref().map(|pmu| pmu.driver)
+    }
+
+    /// A clock that this core cannot exceed, overclocked or boosted.
+    pub fn clock_ceiling_hz(&self) -> f64 {
+        match (self.driver(), self.max_khz) {
+            // x86 boosts far past what cpufreq calls the maximum.
+            (None | Some(Driver::X86 | Driver::Other), _) => 7e9,
+            (_, Some(khz)) if khz > 0 => f64::from(khz) * 1.25e3,
+            (Some(Driver::Armv6), _) => 1.3e9,
+            (Some(Driver::Armv7 | Driver::Mips), _) => 2.6e9,
+            (Some(Driver::Armv8), _) => 5e9,
+        }
+    }
+
+    /// The most instructions that this core can finish in a cycle.
+    pub fn ipc_ceiling(&self) -> f64 {
+        match (self.core_key.as_deref(), self.driver()) {
+            (_, Some(Driver::Armv6)) => 1.5,
+            (Some("cortex-a5" | "cortex-a7" | "cortex-a8" | "cortex-a53" | "cortex-a55"), _) => 2.0,
+            (Some("cortex-a9" | "cortex-a15" | "cortex-a17" | "cortex-a72"), _) => 3.0,
+            (Some(_), _) | (_, Some(Driver::Armv7 | Driver::Mips)) => 4.0,
+            _ => 10.0,
+        }
+    }
+}
+
+impl Board {
+    /// The position of a CPU in [`Board::cpus`].
+    pub fn index_of(&self, cpu: u32) -> Option<usize> {
+        self.cpus.binary_search_by_key(&cpu, |known| known.id).ok()
+    }
+
+    /// An index into [`Board::clusters`].
+    pub fn cluster_of(&self, cpu: u32) -> Option<usize> {
+        self.index_of(cpu).map(|index| self.cpus[index].cluster)
+    }
+
+    pub fn cpus_in(&self, cluster: usize) -> impl Iterator<Item = u32> + '_ {
+        self.cpus.iter().filter(move |cpu| cpu.cluster == cluster).map(|cpu| cpu.id)
+    }
+
+    pub fn has_pmu(&self) -> bool {
+        self.clusters.iter().any(|cluster| cluster.pmu.is_some())
+    }
+}
