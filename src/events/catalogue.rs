@@ -1,0 +1,118 @@
+//! What each event code means on each core that pmutop knows.
+//!
+//! `build.rs` turns `assets/events` into tables of offsets. They need no parsing and no relocation, so
+//! a lookup reads only the pages that hold its answer.
+
+use std::fmt;
+
+use crate::machine::{Cluster, Driver};
+
+include!(concat!(env!("OUT_DIR"), "/catalogue.rs"));
+
+/// A core, or an architecture's common events.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Core {
+    /// The data file's name: `arm1176`, `cortex-a7`, `mips-24k`.
+    pub key: &'static str,
+    /// For people: `Cortex-A7`.
+    pub name: &'static str,
+    /// Arm's part number.
+    pub part: Option<u32>,
+    /// General counters, not counting a dedicated cycle counter.
+    pub counters: Option<u8>,
+    /// Other names for it, with spaces between.
+    aliases: &'static str,
+    /// Indexes into `ROWS`, by ascending code.
+    rows: &'static [u16],
+}
+
+/// One event on one core.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Entry {
+    /// The raw code, as Linux takes it.
+    pub code: u16,
+    pub mnemonic: &'static str,
+    pub category: Category,
+    /// A few plain words, fit for a heading.
+    pub description: &'static str,
+    /// What could mislead a reader, in whole sentences.
+    pub caveat: Option<&'static str>,
+}
+
+/// An entry whose mnemonic, description and caveat lie end to end in `TEXT`.
+struct Row {
+    code: u16,
+    category: Category,
+    start: u32,
+    lengths: [u8; 3],
+}
+
+impl Row {
+    fn entry(&self) -> Entry {
+        let mut rest = &TEXT[self.start as usize..];
+        let [mnemonic, description, caveat] = self.lengths.map(|length| {
+            let field;
+            (field, rest) = rest.split_at(length.into());
+            field
+        });
+        let caveat = Some(caveat).filter(|text| !text.is_empty());
+        Entry { code: self.code, mnemonic, category: self.category, description, caveat }
+    }
+}
+
+impl fmt::Display for Category {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.pad(self.name())
+    }
+}
+
+impl Core {
+    /// By ascending code.
+    pub fn entries(&self) -> impl Iterator<Item = Entry> + use<> {
+        self.rows.iter().map(|&row| ROWS[usize::from(row)].entry())
+    }
+
+    pub fn by_code(&self, code: u64) -> Option<Entry> {
+        let mut rows = self.rows.iter().map(|&row| &ROWS[usize::from(row)]);
+        rows.find(|row| u64::from(row.code) == code).map(Row::entry)
+    }
+
+    /// In any letter case.
+    pub fn by_mnemonic(&self, name: &str) -> Option<Entry> {
+        self.entries().find(|entry| entry.mnemonic.eq_ignore_ascii_case(name.trim()))
+    }
+
+    /// Its key, its name and its other names.
+    pub fn names(&self) -> impl Iterator<Item = &'static str> + use<> {
+        [self.key, self.name].into_iter().chain(self.aliases.split_whitespace())
+    }
+}
+
+/// Every core, and the two architectural lists, `armv7` and `armv8`.
+pub fn cores() -> impl Iterator<Item = &'static Core> {
+    CORES.iter()
+}
+
+pub fn by_key(key: &str) -> Option<&'static Core> {
+    cores().find(|core| core.key == key)
+}
+
+/// The core with this Arm Ltd part number. Other makers reuse the numbers.
+pub fn by_part(part: u32) -> Option<&'static Core> {
+    cores().find(|core| core.part == Some(part))
+}
+
+/// The core that `/proc/cpuinfo` calls, say, `MIPS 24Kc V7.4`. Whole words must match: a 1074K is no 74K.
+pub fn by_mips_model(cpu_model_line: &str) -> Option<&'static Core> {
+    let mentioned = |name: &str| cpu_model_line.split_whitespace().any(|word| word.eq_ignore_ascii_case(name));
+    cores().find(|core| core.key.starts_with("mips-") && core.names().any(mentioned))
+}
+
+/// The cluster's own core, or else the common events of its driver's architecture.
+pub fn for_cluster(cluster: &Cluster) -> Option<&'static Core> {
+    cluster.core_key.as_deref().and_then(by_key).or_else(|| match cluster.driver()? {
+        Driver::Armv7 => by_key("armv7"),
+        Driver::Armv8 => by_key("armv8"),
+        _ => None,
+    })
+}
