@@ -1,0 +1,137 @@
+//! Counters on the calling thread, for probes; and how many counters a core has.
+
+use std::io;
+use std::time::Duration;
+
+use perf_event::{Counter, ReadFormat};
+
+use super::open::{self, Place};
+use crate::events::{Code, Mode};
+use crate::machine::{Board, Driver, Pmu};
+
+/// No core has more, so a group that grows past this is not being checked by its driver.
+const MOST_COUNTERS: usize = 32;
+
+/// Events that count together, and only the calling thread's work on one CPU.
+pub struct Bench {
+    mode: Mode,
+    place: Place,
+    /// The first leads the group.
+    members: Vec<Counter>,
+}
+
+/// A group's totals, or the difference between two.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Reading {
+    /// In the order in which the events were added.
+    pub counts: Vec<u64>,
+    /// How long the thread ran.
+    pub enabled: Duration,
+    /// For how much of that the group had the counters.
+    pub running: Duration,
+}
+
+impl Reading {
+    pub fn since(&self, earlier: &Self) -> Self {
+        let pairs = self.counts.iter().zip(&earlier.counts);
+        Self {
+            counts: pairs.map(|(now, then)| now.wrapping_sub(*then)).collect(),
+            enabled: self.enabled.saturating_sub(earlier.enabled),
+            running: self.running.saturating_sub(earlier.running),
+        }
+    }
+
+    /// The share of the time that was counted, from 0 to 1.
+    pub fn coverage(&self) -> f64 {
+        if self.running.is_zero() {
+            return 0.0;
+        }
+        self.running.div_duration_f64(self.enabled).min(1.0)
+    }
+}
+
+impl Bench {
+    pub fn new(cpu: u32, mode: Mode) -> Self {
+        Self { mode, place: Place::Caller { cpu }, members: Vec::new() }
+    }
+
+    /// Adds an event, which counts from now. A group that is full refuses it with EINVAL.
+    pub fn add(&mut self, code: &Code) -> io::Result<()> {
+        let mut builder = open::event(code, self.mode, self.place);
+        let times = ReadFormat::TOTAL_TIME_ENABLED | ReadFormat::TOTAL_TIME_RUNNING;
+        builder.read_format(ReadFormat::GROUP | times);
+        let counter = match self.members.first_mut() {
+            Some(leader) => builder.build_with_group(leader)?,
+            None => builder.build()?,
+        };
+        self.members.push(counter);
+        Ok(())
+    }
+
+    pub fn read(&mut self) -> io::Result<Reading> {
+        let leader = self.members.first_mut().ok_or(io::ErrorKind::InvalidInput)?;
+        let group = leader.read_group()?;
+        Ok(Reading {
+            counts: group.iter().map(|entry| entry.value()).collect(),
+            enabled: group.time_enabled().unwrap_or_default(),
+            running: group.time_running().unwrap_or_default(),
+        })
+    }
+
+    /// What the events counted while `work` ran, with the cost of one read.
+    pub fn measure(&mut self, work: impl FnOnce()) -> io::Result<Reading> {
+        let before = self.read()?;
+        work();
+        Ok(self.read()?.since(&before))
+    }
+}
+
+/// A PMU's own event number, as something to open.
+pub fn raw_code(pmu: &Pmu, number: u64) -> Code {
+    Code {
+        type_id: pmu.type_id,
+        config: [number, 0, 0, 0],
+        number: Some(number),
+        mnemonic: String::new(),
+        meaning: String::new(),
+        approximate: false,
+        on_cycle_counter: false,
+    }
+}
+
+/// The widest mode in which the kernel lets this thread count `code`. Failing that, why it may not
+/// count the kernel too, which is the error that leads to a fix.
+pub fn widest_mode(code: &Code, cpu: u32) -> io::Result<Mode> {
+    let attempt = |mode| Bench::new(cpu, mode).add(code).map(|()| mode);
+    attempt(Mode::All).or_else(|refusal| attempt(Mode::User).map_err(|_| refusal))
+}
+
+/// Fills in each cluster's number of general counters, or `None` where it cannot be told.
+pub fn count_counters(board: &mut Board) {
+    for index in 0..board.clusters.len() {
+        let first = board.cpus_in(index).next();
+        let cluster = &mut board.clusters[index];
+        cluster.counters = cluster.pmu.as_ref().and_then(|pmu| counters_of(pmu, first?));
+    }
+}
+
+fn counters_of(pmu: &Pmu, cpu: u32) -> Option<u8> {
+    // An event that fits any general counter, and no fixed one.
+    let code = match pmu.driver {
+        Driver::Armv6 => raw_code(pmu, 0x07),
+        Driver::Armv7 | Driver::Armv8 => raw_code(pmu, 0x08),
+        Driver::Mips => raw_code(pmu, 0x01),
+        Driver::X86 => raw_code(pmu, 0xc4),
+        Driver::Other => return None,
+    };
+    // Per CPU comes first: the first event on any thread waits out an RCU grace period. An event
+    // on the caller serves an ordinary user, and a CPU that is offline.
+    let caller = Place::Caller { cpu };
+    let ways = [(Mode::All, Place::Cpu(cpu)), (Mode::All, caller), (Mode::User, caller)];
+    let mut bench = ways.into_iter().find_map(|(mode, place)| {
+        let mut bench = Bench { mode, place, members: Vec::new() };
+        bench.add(&code).is_ok().then_some(bench)
+    })?;
+    let refusal = (0..MOST_COUNTERS).find_map(|_| bench.add(&code).err())?;
+    (refusal.raw_os_error() == Some(libc::EINVAL)).then_some(bench.members.len() as u8)
+}
