@@ -91,6 +91,22 @@ impl Cluster {
         self.pmu.as_ref().map(|pmu| pmu.driver)
     }
 
+    /// Whether its counters can tell user from kernel. ARMv6's cannot, nor the first ARMv7 PMU's,
+    /// and the driver that the device tree picks must know the filter too.
+    pub fn can_exclude_kernel(&self) -> bool {
+        let Some(pmu) = &self.pmu else { return true };
+        let name = pmu.name.to_ascii_lowercase();
+        let unfiltered_driver =
+            ["a5", "a8", "a9", "scorpion", "scorpion_mp"].iter().any(|core| name.ends_with(core));
+        match pmu.driver {
+            Driver::Armv6 => false,
+            Driver::Armv7 => {
+                !unfiltered_driver && !matches!(self.part, Some(0xc05 | 0xc08 | 0xc09))
+            }
+            _ => true,
+        }
+    }
+
     /// A clock that this core cannot exceed, overclocked or boosted.
     pub fn clock_ceiling_hz(&self) -> f64 {
         match (self.driver(), self.max_khz) {
@@ -128,6 +144,20 @@ impl Board {
 
     pub fn cpus_in(&self, cluster: usize) -> impl Iterator<Item = u32> + '_ {
         self.cpus.iter().filter(move |cpu| cpu.cluster == cluster).map(|cpu| cpu.id)
+    }
+
+    /// `2 x Cortex-A53 + 2 x Cortex-A72`.
+    pub fn summary(&self) -> String {
+        let mut kinds: Vec<(usize, &str)> = Vec::new();
+        for cpu in &self.cpus {
+            let name = self.clusters[cpu.cluster].core_name.as_str();
+            match kinds.iter_mut().find(|kind| kind.1 == name) {
+                Some(kind) => kind.0 += 1,
+                None => kinds.push((1, name)),
+            }
+        }
+        let kinds = kinds.iter().map(|(count, name)| format!("{count} x {name}"));
+        kinds.collect::<Vec<_>>().join(" + ")
     }
 
     pub fn has_pmu(&self) -> bool {
