@@ -1,0 +1,89 @@
+//! Finds and starts the `load` example; `load --help` lists the loads.
+
+use rustix::process::{Pid, Signal, kill_process};
+use std::io::{BufRead, BufReader};
+use std::path::{Path, PathBuf};
+use std::process::{Child, ChildStdout, Command, ExitStatus, Stdio};
+use std::sync::LazyLock;
+
+/// The path of the `load` program, built now if it is missing or stale: `cargo test --test NAME` builds no examples.
+pub fn load() -> &'static Path {
+    static PATH: LazyLock<PathBuf> = LazyLock::new(|| {
+        let mut cargo = Command::new(env!("CARGO"));
+        cargo.args([
+            "build",
+            "--quiet",
+            "--message-format=json",
+            "--package=pmutop-load",
+            "--example=cross-load",
+        ]);
+        let built = cargo.current_dir(env!("CARGO_MANIFEST_DIR")).output().unwrap();
+        assert!(built.status.success(), "cannot build the load: {built:?}");
+        let messages = super::json_lines(&String::from_utf8_lossy(&built.stdout));
+        let program =
+            Path::new(messages.iter().find_map(|message| message["executable"].as_str()).unwrap());
+        // The link's name becomes the process's.
+        let link = Path::new(env!("CARGO_TARGET_TMPDIR")).join("load");
+        if let Err(error) = std::os::unix::fs::symlink(program, &link) {
+            assert!(link.exists(), "cannot link to the load: {error}");
+        }
+        link
+    });
+    &PATH
+}
+
+/// Two CPUs that this test may run on, if there are two.
+pub fn two_cpus() -> Option<[usize; 2]> {
+    let allowed = rustix::thread::sched_getaffinity(None).unwrap();
+    let mut cpus = (0..rustix::thread::CpuSet::MAX_CPU).filter(|&cpu| allowed.is_set(cpu));
+    Some([cpus.next()?, cpus.next()?])
+}
+
+/// A running load, killed when dropped.
+pub struct Load {
+    child: Child,
+    output: BufReader<ChildStdout>,
+}
+
+impl Load {
+    /// Starts a load, like `"spin 5"`.
+    pub fn start(arguments: &str) -> Self {
+        let mut command = Command::new(load());
+        command.args(arguments.split_whitespace()).stdout(Stdio::piped());
+        let mut child = super::die_with_test(&mut command).spawn().unwrap();
+        Self { output: BufReader::new(child.stdout.take().unwrap()), child }
+    }
+
+    /// Starts a load, and returns once it is set up and waiting for `open_gate`.
+    pub fn gated(arguments: &str) -> Self {
+        let mut load = Self::start(&format!("--gate {arguments}"));
+        assert_eq!(load.line(), "ready");
+        load
+    }
+
+    pub fn pid(&self) -> u32 {
+        self.child.id()
+    }
+
+    pub fn open_gate(&self) {
+        kill_process(Pid::from_child(&self.child), Signal::USR1).unwrap();
+    }
+
+    /// The next line that it prints; empty once it has ended.
+    pub fn line(&mut self) -> String {
+        let mut line = String::new();
+        self.output.read_line(&mut line).unwrap();
+        line.trim_end().to_owned()
+    }
+
+    pub fn wait(&mut self) -> ExitStatus {
+        self.child.wait().unwrap()
+    }
+}
+
+impl Drop for Load {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}

@@ -1,0 +1,52 @@
+//! What the tests on this machine and on the boards share. Use it with `mod support;`.
+
+// Each test program uses its own part of this.
+#![allow(dead_code, unused_imports)]
+
+mod load;
+mod pty;
+mod screen;
+
+pub use load::{Load, load, two_cpus};
+pub use pty::Pty;
+pub use screen::Screen;
+
+use serde_json::Value;
+use std::io::Write;
+
+/// Says that the calling test cannot run, where the test runner does not hide it: `return skip("needs root");`.
+pub fn skip(why: &str) {
+    let thread = std::thread::current();
+    let line = format!("SKIPPED {}: {why}\n", thread.name().unwrap_or("a test"));
+    std::io::stderr().write_all(line.as_bytes()).unwrap();
+}
+
+/// Parses one JSON value a line, and panics at any other line.
+pub fn json_lines(text: &str) -> Vec<Value> {
+    let parse = |line| {
+        serde_json::from_str(line).unwrap_or_else(|error| panic!("{error} in {line:?} of:\n{text}"))
+    };
+    text.lines().map(parse).collect()
+}
+
+/// The lines whose `type` is `kind`.
+pub fn of_type<'a>(lines: &'a [Value], kind: &str) -> Vec<&'a Value> {
+    lines.iter().filter(|line| line["type"] == kind).collect()
+}
+
+/// Asserts that `actual` is within `percent` of `expected`.
+#[track_caller]
+pub fn assert_near(actual: f64, expected: f64, percent: f64) {
+    assert!(
+        (actual - expected).abs() <= expected.abs() * percent / 100.0,
+        "{actual} is not {expected} +-{percent}%"
+    );
+}
+
+/// Has the kernel kill the command if the thread that starts it ends first, however it ends.
+pub fn die_with_test(command: &mut std::process::Command) -> &mut std::process::Command {
+    use rustix::process::{Signal, set_parent_process_death_signal};
+    use std::os::unix::process::CommandExt;
+    // SAFETY: between fork and exec this makes one system call, and touches no lock or allocator.
+    unsafe { command.pre_exec(|| Ok(set_parent_process_death_signal(Some(Signal::KILL))?)) }
+}
