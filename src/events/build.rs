@@ -20,6 +20,7 @@ const CATEGORIES: [&str; 12] = [
     "error",
     "other",
 ];
+const DRIVERS: [&str; 6] = ["armv6", "armv7", "armv8", "mips", "x86", "other"];
 /// The longest mnemonic, description and caveat. Each length is stored in a byte.
 const LIMITS: [(&str, usize); 3] = [("mnemonic", 32), ("description", 60), ("caveat", 255)];
 
@@ -29,7 +30,7 @@ pub type Files = BTreeMap<String, String>;
 #[derive(Clone, PartialEq)]
 struct Entry {
     code: u16,
-    category: usize,
+    category: &'static str,
     /// Mnemonic, description and caveat.
     text: [String; 3],
 }
@@ -38,6 +39,7 @@ struct Entry {
 struct Core {
     /// A file without one is only there to be included.
     name: Option<String>,
+    driver: Option<&'static str>,
     part: Option<u16>,
     counters: Option<u8>,
     aliases: Option<String>,
@@ -83,14 +85,14 @@ pub fn compile(files: &Files) -> Result<String, String> {
         {
             return Err(format!("{FOLDER}/{key}.txt: {other}.txt has the same part"));
         }
-        match (&core.name, core.part.is_some() || core.counters.is_some() || core.aliases.is_some())
-        {
-            (Some(_), _) if core.entries.is_empty() => {
-                return Err(format!("{FOLDER}/{key}.txt: no events"));
+        match (&core.name, core.driver) {
+            (None, None) if core.part.is_none() => {}
+            (Some(_), Some(_)) if !core.entries.is_empty() => cores.push((key, core)),
+            _ => {
+                return Err(format!(
+                    "{FOLDER}/{key}.txt: a core needs a name, a driver and events"
+                ));
             }
-            (Some(_), _) => cores.push((key, core)),
-            (None, true) => return Err(format!("{FOLDER}/{key}.txt: a core needs a `name:` line")),
-            (None, false) => {}
         }
     }
     // So that the A5 comes before the A15.
@@ -128,6 +130,7 @@ impl Core {
             _ if value.is_empty() => return Err(format!("`{field}` has no value")),
             "name" => self.name.replace(value.to_owned()).is_some(),
             "aliases" => self.aliases.replace(value.to_owned()).is_some(),
+            "driver" => self.driver.replace(one_of("driver", &DRIVERS, value)?).is_some(),
             "part" => self.part.replace(hex(value)?).is_some(),
             "counters" => {
                 let counters =
@@ -138,7 +141,7 @@ impl Core {
             "caveat" => return self.set_caveat(value),
             _ => {
                 return Err(format!(
-                    "`{field}` is not name, aliases, part, counters, include or caveat"
+                    "`{field}` is not name, driver, aliases, part, counters, include or caveat"
                 ));
             }
         };
@@ -236,13 +239,19 @@ fn entry(line: &str) -> Result<Entry, String> {
     if description.is_empty() {
         return Err("the description is empty".into());
     }
-    let category = CATEGORIES
-        .iter()
-        .position(|known| known.eq_ignore_ascii_case(category))
-        .ok_or(format!("the category `{category}` is not one of {}", CATEGORIES.join(", ")))?;
+    let category = one_of("category", &CATEGORIES, category)?;
     let text = [mnemonic.to_uppercase(), description.to_owned(), caveat.to_owned()];
     let entry = Entry { code: hex(code)?, category, text };
     entry.check_lengths().map(|()| entry)
+}
+
+fn one_of(field: &str, words: &[&'static str], text: &str) -> Result<&'static str, String> {
+    let word = words.iter().copied().find(|word| word.eq_ignore_ascii_case(text));
+    word.ok_or(format!("the {field} `{text}` is not one of {}", words.join(", ")))
+}
+
+fn variant(word: &str) -> String {
+    word[..1].to_uppercase() + &word[1..]
 }
 
 fn hex(text: &str) -> Result<u16, String> {
@@ -255,17 +264,16 @@ fn hex(text: &str) -> Result<u16, String> {
 
 /// An entry that several cores have is stored once.
 fn generate(cores: &[(&str, Core)]) -> String {
-    let variants = CATEGORIES.map(|name| name[..1].to_uppercase() + &name[1..]);
     let (mut text, mut rows, mut table) = (String::new(), String::new(), String::new());
     let mut stored: Vec<&Entry> = Vec::new();
-    for (key, Core { name, part, counters, aliases, entries }) in cores {
+    for (key, Core { name, driver, part, counters, aliases, entries }) in cores {
         let mut indexes = Vec::new();
         for entry in entries.values() {
             indexes.push(stored.iter().position(|&other| other == entry).unwrap_or(stored.len()));
             if indexes.last() == Some(&stored.len()) {
                 stored.push(entry);
                 let (code, category, words) =
-                    (entry.code, &variants[entry.category], entry.text.concat());
+                    (entry.code, variant(entry.category), entry.text.concat());
                 let lengths = entry.text.each_ref().map(String::len);
                 let start = text.find(&words).unwrap_or(text.len());
                 if start == text.len() {
@@ -277,11 +285,12 @@ fn generate(cores: &[(&str, Core)]) -> String {
                 );
             }
         }
+        let driver = variant(driver.unwrap_or("other"));
         let [name, aliases] = [name, aliases].map(|text| text.as_deref().unwrap_or_default());
         let _ = writeln!(
             table,
-            "Core {{ key: {key:?}, name: {name:?}, part: {part:?}, counters: {counters:?}, aliases: {aliases:?}, \
-             rows: &{indexes:?} }},"
+            "Core {{ key: {key:?}, name: {name:?}, driver: Driver::{driver}, part: {part:?}, \
+             counters: {counters:?}, aliases: {aliases:?}, rows: &{indexes:?} }},"
         );
     }
     format!(
@@ -295,7 +304,7 @@ fn generate(cores: &[(&str, Core)]) -> String {
         static TEXT: &str = {text:?};
         static ROWS: [Row; {}] = [{rows}];
         static CORES: [Core; {}] = [{table}];\n",
-        variants.join(", "),
+        CATEGORIES.map(variant).join(", "),
         stored.len(),
         cores.len(),
     )

@@ -16,6 +16,8 @@ pub struct Core {
     pub key: &'static str,
     /// For people: `Cortex-A7`.
     pub name: &'static str,
+    /// The kernel driver that usually runs it. A 32-bit kernel may run an ARMv8 core as ARMv7.
+    pub driver: Driver,
     /// Arm's part number.
     pub part: Option<u32>,
     /// General counters, not counting a dedicated cycle counter.
@@ -104,8 +106,43 @@ pub fn by_part(part: u32) -> Option<&'static Core> {
 
 /// The core that `/proc/cpuinfo` calls, say, `MIPS 24Kc V7.4`. Whole words must match: a 1074K is no 74K.
 pub fn by_mips_model(cpu_model_line: &str) -> Option<&'static Core> {
-    let mentioned = |name: &str| cpu_model_line.split_whitespace().any(|word| word.eq_ignore_ascii_case(name));
-    cores().find(|core| core.key.starts_with("mips-") && core.names().any(mentioned))
+    let mentioned =
+        |name: &str| cpu_model_line.split_whitespace().any(|word| word.eq_ignore_ascii_case(name));
+    cores().find(|core| core.driver == Driver::Mips && core.names().any(mentioned))
+}
+
+/// The core that a person means by `ARM1176JZF-S`, `a53`, `Cortex A53`, `24Kf` or a part number, `0xd03`.
+pub fn by_name(name: &str) -> Option<&'static Core> {
+    let wanted = short_name(name);
+    cores()
+        .find(|core| core.names().any(|known| short_name(known) == wanted))
+        .or_else(|| by_part(u32::from_str_radix(wanted.trim_start_matches("0x"), 16).ok()?))
+        .or_else(|| by_mips_model(name))
+}
+
+/// The cores with a name like this one, nearest first.
+pub fn nearest(name: &str) -> Vec<&'static Core> {
+    let wanted = short_name(name);
+    let likeness = |core: &Core| {
+        let names = core.names().map(short_name).chain([core.key.to_owned()]);
+        names
+            .map(|known| strsim::normalized_damerau_levenshtein(&known, &wanted))
+            .fold(0.0, f64::max)
+    };
+    let mut near: Vec<_> =
+        cores().map(|core| (likeness(core), core)).filter(|near| near.0 >= 0.5).collect();
+    near.sort_by(|a, b| b.0.total_cmp(&a.0));
+    near.into_iter().take(3).map(|near| near.1).collect()
+}
+
+/// A core's name less its case, punctuation, maker and family: `Arm Cortex-A53` is `a53`.
+fn short_name(name: &str) -> String {
+    // No core's name is near this long, and comparing names is slow.
+    let letters = name.chars().filter(|c| c.is_alphanumeric()).take(64);
+    let name: String = letters.map(|c| c.to_ascii_lowercase()).collect();
+    let model =
+        ["cortex", "neoverse", "mips", "arm"].iter().find_map(|family| name.split_once(family));
+    model.map_or(&*name, |(_, model)| model).trim_end_matches("mpcore").to_owned()
 }
 
 /// The cluster's own core, or else the common events of its driver's architecture.
