@@ -10,7 +10,9 @@ use crate::events::{Code, Mode};
 use crate::machine::{Board, Driver, Pmu};
 
 /// No core has more, so a group that grows past this is not being checked by its driver.
-const MOST_COUNTERS: usize = 32;
+pub const MOST_COUNTERS: usize = 32;
+const TYPE_SOFTWARE: u32 = 1;
+const CPU_CLOCK: u64 = 0;
 
 /// Events that count together, and only the calling thread's work on one CPU.
 pub struct Bench {
@@ -43,10 +45,10 @@ impl Reading {
 
     /// The share of the time that was counted, from 0 to 1.
     pub fn coverage(&self) -> f64 {
-        if self.running.is_zero() {
-            return 0.0;
+        if self.running >= self.enabled {
+            return 1.0;
         }
-        self.running.div_duration_f64(self.enabled).min(1.0)
+        self.running.div_duration_f64(self.enabled)
     }
 }
 
@@ -88,10 +90,14 @@ impl Bench {
 
 /// A PMU's own event number, as something to open.
 pub fn raw_code(pmu: &Pmu, number: u64) -> Code {
+    code(pmu.type_id, number, Some(number))
+}
+
+fn code(type_id: u32, config: u64, number: Option<u64>) -> Code {
     Code {
-        type_id: pmu.type_id,
-        config: [number, 0, 0, 0],
-        number: Some(number),
+        type_id,
+        config: [config, 0, 0, 0],
+        number,
         mnemonic: String::new(),
         meaning: String::new(),
         approximate: false,
@@ -99,11 +105,14 @@ pub fn raw_code(pmu: &Pmu, number: u64) -> Code {
     }
 }
 
-/// The widest mode in which the kernel lets this thread count `code`. Failing that, why it may not
-/// count the kernel too, which is the error that leads to a fix.
-pub fn widest_mode(code: &Code, cpu: u32) -> io::Result<Mode> {
-    let attempt = |mode| Bench::new(cpu, mode).add(code).map(|()| mode);
-    attempt(Mode::All).or_else(|refusal| attempt(Mode::User).map_err(|_| refusal))
+/// The running time of the calling thread, as an event that needs no PMU.
+pub fn clock_code() -> Code {
+    code(TYPE_SOFTWARE, CPU_CLOCK, None)
+}
+
+/// Whether the kernel lets this user count in a mode and place, whatever the PMU can do.
+pub fn try_access(mode: Mode, place: Place) -> io::Result<()> {
+    open::event(&clock_code(), mode, place).build().map(drop)
 }
 
 /// Fills in each cluster's number of general counters, or `None` where it cannot be told.

@@ -1,0 +1,44 @@
+//! What every probe must settle: what it may count, and which counts cannot be true.
+
+use std::io;
+use std::time::Duration;
+
+use crate::collect::bench::try_access;
+use crate::collect::open::Place;
+use crate::events::Mode;
+use crate::machine::{Access, Cluster, Wanted};
+
+/// Dependent operations take a cycle each. An emulator may claim a third of that, but only the
+/// divider gets below this.
+pub const FEWEST_CYCLES_PER_OPERATION: f64 = 0.1;
+
+/// The widest mode in which the calling thread may count itself, or the cause and the fix.
+pub fn widest_mode(access: &Access, cpu: u32) -> Result<Mode, String> {
+    let place = Place::Caller { cpu };
+    try_access(Mode::All, place)
+        .map(|()| Mode::All)
+        .or_else(|_| try_access(Mode::User, place).map(|()| Mode::User))
+        .map_err(|error| refusal(access, &error, Wanted::OwnKernel))
+}
+
+pub fn refusal(access: &Access, error: &io::Error, wanted: Wanted) -> String {
+    access.explain(error, wanted).unwrap_or_else(|| format!("perf_event_open failed: {error}"))
+}
+
+/// Why a core counts nothing at all in a mode, if that is so.
+pub fn mode_conflict(access: &Access, cluster: &Cluster, mode: Mode) -> Option<String> {
+    (mode == Mode::User && !cluster.can_exclude_kernel()).then(|| {
+        format!(
+            "the {} cannot separate user from kernel, and you may not count the kernel: {}",
+            cluster.core_name,
+            access.fix(Wanted::OwnKernel)
+        )
+    })
+}
+
+/// Whether any event could count so far in so little time. Some add up the entries of a queue at
+/// every cycle, hence the margin.
+pub fn is_possible(count: u64, time: Duration, cluster: &Cluster) -> bool {
+    let seconds = time.as_secs_f64() + 1e-3;
+    count as f64 <= 8.0 * cluster.ipc_ceiling() * cluster.clock_ceiling_hz() * seconds
+}

@@ -1,0 +1,133 @@
+//! Packs a sweep's events into groups that fill the counters, and runs every load under each group.
+
+use std::collections::VecDeque;
+use std::io;
+use std::ops::ControlFlow;
+
+use super::candidates::Candidate;
+use super::judge::{self, Trial};
+use super::{LOADS, Row};
+use crate::collect::bench::{Bench, MOST_COUNTERS, Reading};
+use crate::events::{Code, Mode};
+use crate::machine::Cluster;
+use crate::probe::loads::Kit;
+
+/// A multiplexed group can miss a whole slice and still get its turn in the next.
+const TRIES: usize = 3;
+
+/// The PMU and the loads, so that tests can script both.
+pub trait Rig {
+    /// Closes the group.
+    fn clear(&mut self);
+    fn add(&mut self, code: &Code) -> io::Result<()>;
+    /// Whether the event opens by itself.
+    fn try_alone(&mut self, code: &Code) -> io::Result<()>;
+    /// The group's totals.
+    fn read(&mut self) -> io::Result<Reading>;
+    fn run(&mut self, load: usize) -> io::Result<Trial>;
+}
+
+pub struct LiveRig {
+    kit: Kit,
+    cpu: u32,
+    mode: Mode,
+    bench: Bench,
+}
+
+impl LiveRig {
+    pub fn new(kit: Kit, cpu: u32, mode: Mode) -> Self {
+        Self { kit, cpu, mode, bench: Bench::new(cpu, mode) }
+    }
+}
+
+impl Rig for LiveRig {
+    fn clear(&mut self) {
+        self.bench = Bench::new(self.cpu, self.mode);
+    }
+
+    fn add(&mut self, code: &Code) -> io::Result<()> {
+        self.bench.add(code)
+    }
+
+    fn try_alone(&mut self, code: &Code) -> io::Result<()> {
+        Bench::new(self.cpu, self.mode).add(code)
+    }
+
+    fn read(&mut self) -> io::Result<Reading> {
+        self.bench.read()
+    }
+
+    fn run(&mut self, load: usize) -> io::Result<Trial> {
+        self.kit.warm(load);
+        let reading = self.bench.measure(|| self.kit.run(load))?;
+        Ok(Trial { reading, operations: self.kit.operations(load) })
+    }
+}
+
+/// A row for each candidate, or for those done when `progress`, told how many that is, says to stop.
+pub fn sweep(
+    rig: &mut impl Rig,
+    candidates: &[Candidate],
+    cluster: &Cluster,
+    progress: &mut impl FnMut(usize) -> ControlFlow<()>,
+) -> io::Result<Vec<Row>> {
+    let mut waiting: VecDeque<&Candidate> = candidates.iter().collect();
+    let mut rows = Vec::with_capacity(candidates.len());
+    let mut width = MOST_COUNTERS;
+    loop {
+        let group = fill(rig, &mut waiting, width, &mut rows);
+        if group.is_empty() {
+            let _ = progress(rows.len());
+            return Ok(rows);
+        }
+        let opening = rig.read()?;
+        let mut trials = Vec::new();
+        let mut misses = 0;
+        while trials.len() < LOADS.len() && misses < TRIES {
+            if progress(rows.len()).is_break() {
+                return Ok(rows);
+            }
+            let trial = rig.run(trials.len())?;
+            if trial.reading.coverage() > 0.0 {
+                trials.push(trial);
+                misses = 0;
+            } else {
+                misses += 1;
+            }
+        }
+        match (trials.try_into(), &group[..]) {
+            (Ok(trials), _) => {
+                rows.extend(group.iter().enumerate().map(|(member, candidate)| {
+                    judge::counted(candidate, member, &opening, &trials, cluster)
+                }));
+            }
+            (Err(_), [only]) => rows.push(judge::not_counted(only)),
+            // A watchdog or another profiler holds a counter: a smaller group may fit.
+            (Err(_), _) => {
+                width = group.len() - 1;
+                group.into_iter().rev().for_each(|candidate| waiting.push_front(candidate));
+            }
+        }
+    }
+}
+
+/// Opens as many of the waiting events as fit together. Those that the kernel refuses get rows.
+fn fill<'a>(
+    rig: &mut impl Rig,
+    waiting: &mut VecDeque<&'a Candidate>,
+    width: usize,
+    rows: &mut Vec<Row>,
+) -> Vec<&'a Candidate> {
+    rig.clear();
+    let mut group = Vec::new();
+    while let Some(&candidate) = waiting.front().filter(|_| group.len() < width) {
+        match rig.add(&candidate.code) {
+            Ok(()) => group.push(candidate),
+            // A full group and a bad event give the same error.
+            Err(_) if !group.is_empty() && rig.try_alone(&candidate.code).is_ok() => break,
+            Err(error) => rows.push(judge::refused(candidate, &error)),
+        }
+        waiting.pop_front();
+    }
+    group
+}
