@@ -91,10 +91,13 @@ fn the_module_divides_one_cpu_until_it_is_unloaded() {
     assert_near(rates[1], 1e9 / 64.0, 5.0);
     board.ok("rmmod pmu_access");
     assert_near(perf_clock_rates(&mut board)[1], 1e9, 5.0);
+}
 
-    for (errno, refusal) in
-        [("EPERM", "(Operation not permitted)"), ("ENOSYS", "(Function not implemented)")]
-    {
+#[test]
+fn the_load_denies_perf_events() {
+    let mut board = Model::A15.setup().peers().boot();
+    board.ok("perf stat -e page-faults true");
+    for (errno, refusal) in [("EPERM", "No permission"), ("ENOSYS", "Function not implemented")] {
         let (_, output) =
             board.run(&format!("load deny {errno} -- perf stat -v -e page-faults true"));
         assert!(output.contains(refusal), "{output}");
