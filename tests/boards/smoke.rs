@@ -97,7 +97,8 @@ fn the_module_divides_one_cpu_until_it_is_unloaded() {
 fn the_load_denies_perf_events() {
     let mut board = Model::A15.setup().peers().boot();
     board.ok("perf stat -e page-faults true");
-    for (errno, refusal) in [("EPERM", "No permission"), ("ENOSYS", "Function not implemented")] {
+    for (errno, refusal) in [("EPERM", "No permission"), ("ENOSYS", "not supported by the kernel")]
+    {
         let (_, output) =
             board.run(&format!("load deny {errno} -- perf stat -v -e page-faults true"));
         assert!(output.contains(refusal), "{output}");

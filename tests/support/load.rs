@@ -24,9 +24,10 @@ pub fn load() -> &'static Path {
             Path::new(messages.iter().find_map(|message| message["executable"].as_str()).unwrap());
         // The link's name becomes the process's.
         let link = Path::new(env!("CARGO_TARGET_TMPDIR")).join("load");
-        if let Err(error) = std::os::unix::fs::symlink(program, &link) {
-            assert!(link.exists(), "cannot link to the load: {error}");
-        }
+        // Replaced in one step, since other test programs may be using it.
+        let fresh = link.with_extension(std::process::id().to_string());
+        std::os::unix::fs::symlink(program, &fresh).unwrap();
+        std::fs::rename(fresh, &link).unwrap();
         link
     });
     &PATH
