@@ -1,4 +1,5 @@
-//! Checks every constant, offset, size and bit against what the C compiler makes of the kernel's own header.
+//! Checks every constant, offset, size and bit against what the C compiler makes of the kernel's
+//! own header.
 
 use crate::bindings::*;
 use std::io::Write;

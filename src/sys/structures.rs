@@ -40,8 +40,9 @@ macro_rules! structures {
 
         #[cfg(test)]
         impl crate::header_tests::Layout for $name {
-            const FIELDS: &[(&str, usize, usize)] =
-                &[$((stringify!($field), std::mem::offset_of!($name, $field), size_of::<$type>())),*];
+            const FIELDS: &[(&str, usize, usize)] = &[$(
+                (stringify!($field), std::mem::offset_of!($name, $field), size_of::<$type>())
+            ),*];
         }
     )*};
 }
@@ -70,17 +71,24 @@ macro_rules! bit_fields {
     };
 }
 
-/// Rust has no anonymous unions. To give the four unions of `perf_event_attr` all their members' names, it
-/// dereferences to a chain of views of its first bytes, each of which names one member of each union.
+/// Rust has no anonymous unions. To give the four unions of `perf_event_attr` all their members'
+/// names, it dereferences to a chain of views of its first bytes, each of which names one member of
+/// each union.
 macro_rules! union_views {
     ($from:ident) => {};
     ($from:ident => $view:ident($a:ident, $b:ident, $c:ident, $d:ident) $($rest:tt)*) => {
-        structures! { $view { _before: [u64; 2], $a: u64, _between: [u64; 3], $b: u32, _after: u32, $c: u64, $d: u64 } }
+        structures! {
+            $view {
+                _before: [u64; 2], $a: u64, _between: [u64; 3], $b: u32, _after: u32,
+                $c: u64, $d: u64,
+            }
+        }
 
         impl Deref for $from {
             type Target = $view;
             fn deref(&self) -> &$view {
-                // SAFETY: the view is no larger and no more aligned, and both are integers with no padding.
+                // SAFETY: the view is no larger and no more aligned, and both are integers with no
+                // padding.
                 unsafe { &*(&raw const *self).cast() }
             }
         }
@@ -105,8 +113,10 @@ structures! {
         __bindgen_anon_2: WakeupEvents,
         bp_type: u32,
         __bindgen_anon_3: Config1, __bindgen_anon_4: Config2,
-        branch_sample_type: u64, sample_regs_user: u64, sample_stack_user: u32, clockid: i32, sample_regs_intr: u64,
-        aux_watermark: u32, sample_max_stack: u16, __reserved_2: u16, aux_sample_size: u32, __reserved_3: u32,
+        branch_sample_type: u64, sample_regs_user: u64, sample_stack_user: u32,
+        clockid: i32, sample_regs_intr: u64,
+        aux_watermark: u32, sample_max_stack: u16, __reserved_2: u16,
+        aux_sample_size: u32, __reserved_3: u32,
         sig_data: u64, config3: u64,
     }
     SamplePeriod { sample_period: u64 }
@@ -115,7 +125,8 @@ structures! {
     Config2 { config2: u64 }
 
     perf_event_mmap_page {
-        version: u32, compat_version: u32, lock: u32, index: u32, offset: i64, time_enabled: u64, time_running: u64,
+        version: u32, compat_version: u32, lock: u32,
+        index: u32, offset: i64, time_enabled: u64, time_running: u64,
         __bindgen_anon_1: Capabilities,
         pmc_width: u16, time_shift: u16, time_mult: u32, time_offset: u64, time_zero: u64,
         size: u32, __reserved_1: u32, time_cycles: u64, time_mask: u64,
@@ -127,7 +138,9 @@ structures! {
     perf_event_mmap_page__bindgen_ty_1__bindgen_ty_1 { _bitfield_1: __BindgenBitfieldUnit }
 
     perf_event_header { type_: u32, misc: u16, size: u16 }
-    perf_branch_entry { from: u64, to: u64, _bitfield_align_1: [u32; 0], _bitfield_1: __BindgenBitfieldUnit }
+    perf_branch_entry {
+        from: u64, to: u64, _bitfield_align_1: [u32; 0], _bitfield_1: __BindgenBitfieldUnit,
+    }
     perf_mem_data_src__bindgen_ty_1 { _bitfield_1: __BindgenBitfieldUnit }
 }
 

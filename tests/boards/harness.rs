@@ -1,6 +1,8 @@
-//! Boots an emulated board to a root shell on its serial console, and runs commands and terminal programs there.
+//! Boots an emulated board to a root shell on its serial console, and runs commands and terminal
+//! programs there.
 //!
-//! On every board: busybox, `pmutop`, `load`, a writable /tmp, and `perf_event_paranoid` at Debian's 3.
+//! On every board: busybox, `pmutop`, `load`, a writable /tmp, and `perf_event_paranoid` at
+//! Debian's 3.
 //! On those from `A8` to `A7Exact`: `insmod /pmu_access.ko user_access=CPUS divider=CPUS`.
 
 use crate::support::{Screen, die_with_test, json_lines};
@@ -13,7 +15,8 @@ use tempfile::TempDir;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Model {
-    /// A Pi Zero: the real ARMv6 driver with no counters behind it, so a new event reads 2^31 - 1 at once.
+    /// A Pi Zero: the real ARMv6 driver with no counters behind it, so a new event reads 2^31 - 1
+    /// at once.
     Arm1176,
     /// One CPU; the real driver, and every count stuck at zero.
     A8,
@@ -24,7 +27,8 @@ pub enum Model {
     A15NoPmu,
     /// As `A15`, but the 32-bit counters wrap in silence.
     A15NoInterrupt,
-    /// One CPU that runs an instruction every 4 ns. Idle time is skipped, so its clock races while it sleeps.
+    /// One CPU that runs an instruction every 4 ns. Idle time is skipped, so its clock races while
+    /// it sleeps.
     A7Exact,
     /// Two 64-bit CPUs, which both read an IPC of 0.25 while either is busy.
     A53Exact,
@@ -64,8 +68,9 @@ impl Model {
     }
 }
 
-/// A silent shell on a line that passes every byte as it is. Each reply is a header, hidden in an escape sequence
-/// that terminals ignore, and then a file. Without the trap, a command ended by Ctrl-C would get no reply.
+/// A silent shell on a line that passes every byte as it is. Each reply is a header, hidden in an
+/// escape sequence that terminals ignore, and then a file. Without the trap, a command ended by
+/// Ctrl-C would get no reply.
 const PROFILE: &str = r#"
 PS1= PS2=
 trap : INT
@@ -138,7 +143,8 @@ impl Board {
         self.console.timeout = timeout;
     }
 
-    /// Runs a shell command, and returns its status with its output and errors, which go to a file and not a terminal.
+    /// Runs a shell command, and returns its status with its output and errors, which go to a file
+    /// and not a terminal.
     /// All commands run in one shell, so variables and background jobs last: `load spin & pid=$!`.
     #[track_caller]
     pub fn run(&mut self, command: &str) -> (i32, String) {
@@ -166,7 +172,8 @@ impl Board {
         self.stdout(&format!("cat {}", quote(path)))
     }
 
-    /// Starts a command on the console as its terminal. A size of 0x0 is reported as such, and shown as 80x24.
+    /// Starts a command on the console as its terminal. A size of 0x0 is reported as such, and
+    /// shown as 80x24.
     pub fn terminal(&mut self, command: &str, columns: u16, rows: u16) -> Terminal<'_> {
         self.console.reset(80, 24);
         if columns > 0 && rows > 0 {
@@ -222,8 +229,8 @@ impl Drop for Board {
     }
 }
 
-/// A program that has the console. Keys and waits are `Screen`'s methods; end the program and `wait` before
-/// using the board again.
+/// A program that has the console. Keys and waits are `Screen`'s methods; end the program and
+/// `wait` before using the board again.
 pub struct Terminal<'a>(&'a mut Board);
 
 impl Terminal<'_> {

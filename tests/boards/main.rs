@@ -1,4 +1,5 @@
-//! pmutop on real ARM and MIPS kernels, under QEMU. `tests/boards/run` runs these; plain `cargo test` does not.
+//! pmutop on real ARM and MIPS kernels, under QEMU. `tests/boards/run` runs these; plain `cargo
+//! test` does not.
 
 mod harness;
 mod smoke;

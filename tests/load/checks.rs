@@ -1,4 +1,5 @@
-//! Checks the tools that other tests trust: the loads against the kernel's own statistics, and the terminal driver.
+//! Checks the tools that other tests trust: the loads against the kernel's own statistics, and the
+//! terminal driver.
 
 #[path = "../support/mod.rs"]
 mod support;

@@ -1,4 +1,5 @@
-//! The system calls behind the loads. One that fails ends the program, since its counts would be wrong.
+//! The system calls behind the loads. One that fails ends the program, since its counts would be
+//! wrong.
 
 use std::ffi::{CString, OsString};
 use std::os::unix::ffi::OsStringExt;

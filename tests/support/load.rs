@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdout, Command, ExitStatus, Stdio};
 use std::sync::LazyLock;
 
-/// The path of the `load` program, built now if it is missing or stale: `cargo test --test NAME` builds no examples.
+/// The path of the `load` program, built now if it is missing or stale: `cargo test --test NAME`
+/// builds no examples.
 pub fn load() -> &'static Path {
     static PATH: LazyLock<PathBuf> = LazyLock::new(|| {
         let mut cargo = Command::new(env!("CARGO"));

@@ -14,7 +14,8 @@ pub use screen::Screen;
 use serde_json::Value;
 use std::io::Write;
 
-/// Says that the calling test cannot run, where the test runner does not hide it: `return skip("needs root");`.
+/// Says that the calling test cannot run, where the test runner does not hide it: `return
+/// skip("needs root");`.
 pub fn skip(why: &str) {
     let thread = std::thread::current();
     let line = format!("SKIPPED {}: {why}\n", thread.name().unwrap_or("a test"));

@@ -20,7 +20,8 @@ pub struct Pty {
     child: Child,
 }
 
-/// The environment of an ordinary login, for the variables that the command does not set or remove itself.
+/// The environment of an ordinary login, for the variables that the command does not set or remove
+/// itself.
 const LOGIN: [(&str, Option<&str>); 8] = [
     ("TERM", Some("xterm-256color")),
     ("LANG", Some("C.UTF-8")),
@@ -65,7 +66,8 @@ impl Pty {
         }
         let stream = || terminal.try_clone().unwrap();
         command.stdin(stream()).stdout(stream()).stderr(stream());
-        // SAFETY: between fork and exec this makes only system calls, and touches no lock or allocator.
+        // SAFETY: between fork and exec this makes only system calls, and touches no lock or
+        // allocator.
         unsafe {
             command.pre_exec(move || {
                 rustix::process::setsid()?;
@@ -114,7 +116,8 @@ impl Pty {
         termios::tcgetattr(&self.terminal).unwrap()
     }
 
-    /// Whether the terminal is as the program found it: its settings, its main screen and its cursor.
+    /// Whether the terminal is as the program found it: its settings, its main screen and its
+    /// cursor.
     pub fn is_restored(&self) -> bool {
         format!("{:?}", self.termios()) == self.first_settings
             && !self.cells().alternate_screen()

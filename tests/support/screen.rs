@@ -1,4 +1,5 @@
-//! A terminal emulator at the end of a line, which may be a pseudo-terminal or a board's serial console.
+//! A terminal emulator at the end of a line, which may be a pseudo-terminal or a board's serial
+//! console.
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use std::fs::File;
@@ -11,7 +12,8 @@ pub struct Screen {
     line: Option<File>,
     parser: vt100::Parser,
     bytes: Vec<u8>,
-    /// How long any wait may take. Long, since it matters only when a test fails or the machine is busy.
+    /// How long any wait may take. Long, since it matters only when a test fails or the machine is
+    /// busy.
     pub timeout: Duration,
 }
 
@@ -89,7 +91,8 @@ impl Screen {
         self.bytes.len() - before
     }
 
-    /// Receives until a short silence, so that the frame being drawn is whole, and returns the screen.
+    /// Receives until a short silence, so that the frame being drawn is whole, and returns the
+    /// screen.
     pub fn settle(&mut self) -> String {
         let start = Instant::now();
         while self.receive(Duration::from_millis(50)) && start.elapsed() < self.timeout {}
