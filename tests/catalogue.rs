@@ -9,3 +9,5 @@ mod data;
 mod format;
 #[path = "catalogue/libpfm4.rs"]
 mod libpfm4;
+#[path = "catalogue/listing.rs"]
+mod listing;
