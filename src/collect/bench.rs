@@ -6,8 +6,10 @@ use std::time::Duration;
 use perf_event::{Counter, ReadFormat};
 
 use super::open::{self, Place};
-use crate::events::{Code, Mode};
+use super::overflow::{self, Deliveries};
+use crate::events::{Code, Mode, Trigger};
 use crate::machine::{Board, Driver, Pmu};
+use crate::sample::Overflows;
 
 /// No core has more, so a group that grows past this is not being checked by its driver.
 pub const MOST_COUNTERS: usize = 32;
@@ -85,6 +87,32 @@ impl Bench {
         let before = self.read()?;
         work();
         Ok(self.read()?.since(&before))
+    }
+}
+
+/// An event that overflows on the calling thread's work.
+pub struct Armed {
+    counter: Counter,
+    deliveries: Deliveries,
+}
+
+impl Armed {
+    pub fn open(code: &Code, cpu: u32, mode: Mode, trigger: Trigger) -> io::Result<Self> {
+        let mut builder = open::event(code, mode, Place::Caller { cpu });
+        overflow::arm(&mut builder, trigger);
+        let counter = builder.build()?;
+        let deliveries = Deliveries::open(cpu)?;
+        deliveries.ring.attach(&counter)?;
+        Ok(Self { counter, deliveries })
+    }
+
+    /// What the kernel delivered while `work` ran, and for how long the event was running.
+    pub fn measure(&mut self, work: impl FnOnce()) -> io::Result<(Overflows, Duration)> {
+        let before = self.counter.read_full()?.time_running().unwrap_or_default();
+        self.deliveries.take();
+        work();
+        let after = self.counter.read_full()?.time_running().unwrap_or_default();
+        Ok((self.deliveries.take(), after.saturating_sub(before)))
     }
 }
 

@@ -29,7 +29,7 @@ const fn load(label: &'static str, description: &'static str, kind: Kind) -> Loa
 }
 
 pub const LOADS: [Load; 8] = [
-    load("arith", "an addition or XOR on registers", Kind::Arithmetic),
+    load("arith", "an add or XOR on registers", Kind::Arithmetic),
     load("L1hit", "a load that hits L1", Kind::Chase(0)),
     load("L1miss", "a load that misses L1", Kind::Chase(1)),
     load("memory", "a load that misses every cache", Kind::Chase(2)),

@@ -10,16 +10,18 @@ pub fn digits(value: f64) -> String {
     format!("{value:.*}", if value == 0.0 { 0 } else { decimals.count() })
 }
 
-/// Three significant digits with a prefix for the unit: `448 MHz`, `30.5 us`, `1.20 k`.
+/// Three significant digits with a prefix for the unit: `448 MHz`, `30.5 us`, `1.20k`.
 pub fn scaled(value: f64, unit: &str) -> String {
     let prefixes =
         [(1e9, "G"), (1e6, "M"), (1e3, "k"), (1.0, ""), (1e-3, "m"), (1e-6, "u"), (1e-9, "n")];
     let fitting = prefixes.into_iter().find(|(size, _)| value.abs() >= size * 0.9995);
     let (size, prefix) = fitting.unwrap_or(if value == 0.0 { (1.0, "") } else { (1e-9, "n") });
-    format!("{} {prefix}{unit}", digits(value / size)).trim_end().to_owned()
+    let gap = if unit.is_empty() { "" } else { " " };
+    format!("{}{gap}{prefix}{unit}", digits(value / size))
 }
 
 /// Writes `text` after `lead`, wrapped at the right margin and indented to the lead's width.
+/// Firmware's names end up here, so anything but printable ASCII becomes `?`.
 pub fn paragraph(out: &mut impl Write, lead: &str, text: &str) -> io::Result<()> {
     let mut line = lead.to_owned();
     for word in text.split_whitespace() {
@@ -31,9 +33,25 @@ pub fn paragraph(out: &mut impl Write, lead: &str, text: &str) -> io::Result<()>
                 line.push(' ');
             }
         }
-        line.push_str(word);
+        line.extend(word.chars().map(|c| if c.is_ascii_graphic() { c } else { '?' }));
     }
     writeln!(out, "{line}")
+}
+
+/// Items that share a key, in order of first appearance.
+pub fn grouped<'a, T, K: PartialEq>(
+    items: impl IntoIterator<Item = &'a T>,
+    key: impl Fn(&'a T) -> K,
+) -> Vec<(K, Vec<&'a T>)> {
+    let mut groups: Vec<(K, Vec<&T>)> = Vec::new();
+    for item in items {
+        let key = key(item);
+        match groups.iter_mut().find(|group| group.0 == key) {
+            Some(group) => group.1.push(item),
+            None => groups.push((key, vec![item])),
+        }
+    }
+    groups
 }
 
 pub fn json_line(out: &mut impl Write, value: &impl serde::Serialize) -> io::Result<()> {

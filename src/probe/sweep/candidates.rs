@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::collect::bench::raw_code;
-use crate::events::{Code, catalogue};
+use crate::events::{Code, Kind, catalogue, generic, resolve};
 use crate::machine::{Board, Cluster, Driver, Pmu};
 
 #[derive(Clone, Debug)]
@@ -18,8 +18,25 @@ pub fn of(board: &Board, index: usize) -> Vec<Candidate> {
     let cluster = &board.clusters[index];
     match &cluster.pmu {
         Some(pmu) if pmu.driver.has_narrow_counters() => numbered(cluster, pmu),
-        Some(_) | None => Vec::new(),
+        Some(pmu) => named(board, index, pmu),
+        None => Vec::new(),
     }
+}
+
+/// Where a code needs a unit mask and more to mean anything, blind codes teach little.
+fn named(board: &Board, index: usize, pmu: &Pmu) -> Vec<Candidate> {
+    let generic = generic::names().map(|(name, ..)| name.to_owned());
+    let listed = pmu.events.keys().map(|name| format!("{}/{name}/", pmu.name));
+    let mut candidates: Vec<Candidate> = Vec::new();
+    for name in generic.chain(listed) {
+        let event = resolve(&name, board).ok().and_then(|mut events| events.pop());
+        let code = event
+            .filter(|event| event.kind == Kind::Hardware)
+            .and_then(|mut event| event.codes.swap_remove(index).ok());
+        let name = name.escape_default().to_string();
+        candidates.extend(code.map(|code| Candidate { code, name, by_name: true }));
+    }
+    candidates
 }
 
 fn numbered(cluster: &Cluster, pmu: &Pmu) -> Vec<Candidate> {

@@ -31,7 +31,11 @@ pub fn refused(candidate: &Candidate, error: &io::Error) -> Row {
 }
 
 pub fn not_counted(candidate: &Candidate) -> Row {
-    without_figures(candidate, Verdict::NotCounted, "no counter was free".into())
+    without_figures(
+        candidate,
+        Verdict::NotCounted,
+        "it opens, but the kernel never gives it a counter".into(),
+    )
 }
 
 fn without_figures(candidate: &Candidate, verdict: Verdict, why: String) -> Row {
@@ -104,6 +108,7 @@ fn response(per_operation: &[f64; LOADS.len()], per_second: &[f64; LOADS.len()])
 pub fn notes(rows: &[Row], complete: bool) -> Vec<String> {
     let any = |verdict| rows.iter().any(|row| row.verdict == verdict);
     let estimated = |row: &Row| row.coverage > 0.0 && row.coverage < 1.0;
+    let starved = any(Verdict::NotCounted) && rows.iter().all(|row| row.coverage == 0.0);
     let notes = [
         (
             complete && any(Verdict::Silent) && !any(Verdict::Counting),
@@ -111,7 +116,7 @@ pub fn notes(rows: &[Row], complete: bool) -> Vec<String> {
         ),
         (any(Verdict::Suspect), "Some counts cannot be true. Run `pmutop doctor`."),
         (
-            any(Verdict::NotCounted) || rows.iter().any(estimated),
+            starved || rows.iter().any(estimated),
             "Something else was using the counters: stop other profilers for exact figures.",
         ),
     ];

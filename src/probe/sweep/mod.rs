@@ -5,6 +5,8 @@ mod command;
 mod judge;
 mod schedule;
 mod table;
+#[cfg(test)]
+mod tests;
 
 use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
@@ -67,7 +69,7 @@ pub enum Verdict {
     Counting,
     Silent,
     Refused,
-    /// It opened, but other users of the PMU left it no counter.
+    /// It opened but never ran: others hold the counters, or the driver will not run it alone.
     NotCounted,
     /// It gave a count that cannot be true.
     Suspect,

@@ -20,8 +20,6 @@ pub trait Rig {
     /// Closes the group.
     fn clear(&mut self);
     fn add(&mut self, code: &Code) -> io::Result<()>;
-    /// Whether the event opens by itself.
-    fn try_alone(&mut self, code: &Code) -> io::Result<()>;
     /// The group's totals.
     fn read(&mut self) -> io::Result<Reading>;
     fn run(&mut self, load: usize) -> io::Result<Trial>;
@@ -49,10 +47,6 @@ impl Rig for LiveRig {
         self.bench.add(code)
     }
 
-    fn try_alone(&mut self, code: &Code) -> io::Result<()> {
-        Bench::new(self.cpu, self.mode).add(code)
-    }
-
     fn read(&mut self) -> io::Result<Reading> {
         self.bench.read()
     }
@@ -71,9 +65,21 @@ pub fn sweep(
     cluster: &Cluster,
     progress: &mut impl FnMut(usize) -> ControlFlow<()>,
 ) -> io::Result<Vec<Row>> {
-    let mut waiting: VecDeque<&Candidate> = candidates.iter().collect();
     let mut rows = Vec::with_capacity(candidates.len());
+    let mut waiting = VecDeque::new();
+    // A bad event and a full group give the same error, so each is first tried alone.
+    for candidate in candidates {
+        if progress(rows.len()).is_break() {
+            return Ok(rows);
+        }
+        rig.clear();
+        match rig.add(&candidate.code) {
+            Ok(()) => waiting.push_back(candidate),
+            Err(error) => rows.push(judge::refused(candidate, &error)),
+        }
+    }
     let mut width = MOST_COUNTERS;
+    let mut any_ran = false;
     loop {
         let group = fill(rig, &mut waiting, width, &mut rows);
         if group.is_empty() {
@@ -97,11 +103,18 @@ pub fn sweep(
         }
         match (trials.try_into(), &group[..]) {
             (Ok(trials), _) => {
+                any_ran = true;
                 rows.extend(group.iter().enumerate().map(|(member, candidate)| {
                     judge::counted(candidate, member, &opening, &trials, cluster)
                 }));
             }
-            (Err(_), [only]) => rows.push(judge::not_counted(only)),
+            (Err(_), [only]) => {
+                rows.push(judge::not_counted(only));
+                // Others do run, so this one held its groups back, as ARMv8's CHAIN does.
+                if any_ran {
+                    width = MOST_COUNTERS;
+                }
+            }
             // A watchdog or another profiler holds a counter: a smaller group may fit.
             (Err(_), _) => {
                 width = group.len() - 1;
@@ -111,7 +124,7 @@ pub fn sweep(
     }
 }
 
-/// Opens as many of the waiting events as fit together. Those that the kernel refuses get rows.
+/// Opens as many of the waiting events as fit together. One that no longer opens gets a row.
 fn fill<'a>(
     rig: &mut impl Rig,
     waiting: &mut VecDeque<&'a Candidate>,
@@ -123,8 +136,7 @@ fn fill<'a>(
     while let Some(&candidate) = waiting.front().filter(|_| group.len() < width) {
         match rig.add(&candidate.code) {
             Ok(()) => group.push(candidate),
-            // A full group and a bad event give the same error.
-            Err(_) if !group.is_empty() && rig.try_alone(&candidate.code).is_ok() => break,
+            Err(_) if !group.is_empty() => break,
             Err(error) => rows.push(judge::refused(candidate, &error)),
         }
         waiting.pop_front();

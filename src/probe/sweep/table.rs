@@ -9,7 +9,7 @@ use super::judge::WEAK;
 use super::{LOADS, Row, Sweep, Verdict};
 use crate::events::Mode;
 use crate::machine::Board;
-use crate::probe::text::{WIDTH, json_line, paragraph, scaled};
+use crate::probe::text::{WIDTH, grouped, json_line, paragraph, scaled};
 
 const COLUMN: usize = 7;
 const NAME_COLUMN: usize = WIDTH - COLUMN * LOADS.len();
@@ -26,7 +26,7 @@ pub fn write_text(out: &mut impl Write, board: &Board, sweep: &Sweep) -> io::Res
     let title = format!("CPU {cpu}, {core} ({pmu}): {extent} events in {took:.1} s, {mode}");
     paragraph(out, "", &title)?;
 
-    let counting = grouped(sweep, Verdict::Counting);
+    let counting = by_response(sweep, Verdict::Counting);
     if !counting.is_empty() {
         write!(out, "\n{:NAME_COLUMN$}", "counts per operation")?;
         LOADS.iter().try_for_each(|load| write!(out, "{:>COLUMN$}", load.label))?;
@@ -43,7 +43,7 @@ pub fn write_text(out: &mut impl Write, board: &Board, sweep: &Sweep) -> io::Res
         (Verdict::Refused, "Refused"),
     ];
     for (verdict, word) in others {
-        for (why, rows) in grouped(sweep, verdict) {
+        for (why, rows) in by_response(sweep, verdict) {
             let why = if verdict == Verdict::Silent { "zero under every load" } else { why };
             writeln!(out, "\n{word} ({}): {why}", rows.len())?;
             paragraph(out, " ", &folded(&rows))?;
@@ -59,22 +59,14 @@ pub fn write_text(out: &mut impl Write, board: &Board, sweep: &Sweep) -> io::Res
 pub fn write_legend(out: &mut impl Write) -> io::Result<()> {
     writeln!(out, "\nOne operation is:")?;
     for pair in LOADS.chunks(2) {
-        let cells = pair.iter().map(|load| format!(" {:6}  {:31}", load.label, load.description));
+        let cells = pair.iter().map(|load| format!(" {:6}  {:30}", load.label, load.description));
         writeln!(out, "{}", cells.collect::<String>().trim_end())?;
     }
     writeln!(out, "A dot is under {WEAK}; ~ marks an event estimated from part of the time.")
 }
 
-/// The rows with a verdict, by what they respond to, in order of first appearance.
-fn grouped(sweep: &Sweep, verdict: Verdict) -> Vec<(&str, Vec<&Row>)> {
-    let mut groups: Vec<(&str, Vec<&Row>)> = Vec::new();
-    for row in sweep.rows.iter().filter(|row| row.verdict == verdict) {
-        match groups.iter_mut().find(|group| group.0 == row.responds_to) {
-            Some(group) => group.1.push(row),
-            None => groups.push((&row.responds_to, vec![row])),
-        }
-    }
-    groups
+fn by_response(sweep: &Sweep, verdict: Verdict) -> Vec<(&str, Vec<&Row>)> {
+    grouped(sweep.rows.iter().filter(|row| row.verdict == verdict), |row| &*row.responds_to)
 }
 
 fn write_figures(out: &mut impl Write, row: &Row) -> io::Result<()> {
@@ -94,7 +86,7 @@ fn write_figures(out: &mut impl Write, row: &Row) -> io::Result<()> {
             0.0 => "0".into(),
             ..WEAK => ".".into(),
             ..1.0 => format!("{count:.2}"),
-            _ => scaled(count, "").replace(' ', ""),
+            _ => scaled(count, ""),
         };
         write!(out, "{cell:>COLUMN$}")?;
     }
