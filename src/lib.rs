@@ -7,3 +7,5 @@ pub mod collect;
 pub mod events;
 pub mod machine;
 pub mod probe;
+pub mod sample;
+mod locks;

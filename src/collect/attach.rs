@@ -1,0 +1,207 @@
+//! Opening counters on a running target so that each thread counts exactly once, although threads
+//! start and die meanwhile.
+//!
+//! A thread born before its parent's counters were opened needs its own; one born after has
+//! inherited them; one born in between may hold some of them, so its parent is opened again, which
+//! takes the copies away. Temporary events, opened first, report each birth and its time.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io;
+use std::ops::Range;
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use perf_event::Counter;
+use rustix::io::Errno;
+
+use super::Host;
+use super::family::Family;
+use super::per_thread::{Pattern, ThreadCounters, herald};
+use super::record::{Record, now};
+use super::rings::TargetRings;
+use crate::machine::process::{self, Task};
+
+/// A busy target's list of threads never holds still, so the tries are bounded.
+const ROUNDS: u64 = 16;
+/// A birth is reported a little after the moment at which the child took its copies.
+const FORK_NS: u64 = 300_000;
+
+#[derive(Default)]
+pub struct Attached {
+    pub threads: BTreeMap<u32, ThreadCounters>,
+    /// Every thread that was seen, for its name and last CPU.
+    pub tasks: Vec<Task>,
+    pub notices: Vec<String>,
+}
+
+#[derive(Debug, PartialEq)]
+enum Inherited {
+    Nothing,
+    Everything,
+    PartlyFrom(u32),
+}
+
+#[derive(Default)]
+struct Lineage {
+    /// When each thread's counters were being opened.
+    opened: BTreeMap<u32, Range<u64>>,
+    /// Each new thread's parent and time of birth.
+    births: BTreeMap<u32, (u32, u64)>,
+    lost_records: bool,
+}
+
+impl Lineage {
+    fn inherited(&self, mut tid: u32) -> Inherited {
+        let mut latest = u64::MAX;
+        // An ancestor is older than its child; a younger one has only reused the id.
+        while let Some(&(parent, born)) = self.births.get(&tid).filter(|birth| birth.1 < latest) {
+            match self.opened.get(&parent) {
+                Some(opened) if born < opened.start => break,
+                Some(opened) if born > opened.end + FORK_NS => return Inherited::Everything,
+                Some(_) => return Inherited::PartlyFrom(parent),
+                None => (tid, latest) = (parent, born),
+            }
+        }
+        Inherited::Nothing
+    }
+
+    fn learn(&mut self, rings: &mut Option<TargetRings>) {
+        let Some(rings) = rings else { return };
+        rings.drain(|_, record| match record {
+            Record::Fork { time, tid, parent_tid, .. } => drop(self.births.insert(tid, (parent_tid, time))),
+            Record::Lost { .. } | Record::Full => self.lost_records = true,
+            _ => {}
+        });
+    }
+}
+
+pub fn attach(host: &Host, pattern: &Pattern, family: &mut Family) -> Result<Attached> {
+    let mut rings = pattern.records.map(|_| TargetRings::open(&host.board)).transpose()?;
+    let mut heralds: BTreeMap<u32, Vec<Counter>> = BTreeMap::new();
+    let mut lineage = Lineage::default();
+    let mut attached = Attached::default();
+    let mut refused = BTreeSet::new();
+    let mut unsure = false;
+    for round in 0..=ROUNDS {
+        let mut threads = family.threads();
+        let all = threads.len();
+        threads.retain(|(pid, tid)| !attached.threads.contains_key(tid) && !refused.contains(pid));
+        if round > 0 && !threads.is_empty() {
+            // Time for each birth's record to arrive, and for short-lived threads to end.
+            std::thread::sleep(Duration::from_millis(round));
+            lineage.learn(&mut rings);
+        }
+        let mut tasks: Vec<_> = threads.into_iter().filter_map(|(pid, tid)| {
+            Some((pid, process::task(&host.root, pid, tid).filter(|task| !task.ended)?))
+        }).collect();
+        let inherited: Vec<_> = tasks.iter().map(|(_, task)| lineage.inherited(task.id)).collect();
+        let settled = inherited.iter().all(|inherited| *inherited == Inherited::Everything);
+        if settled || round == ROUNDS || (round > 0 && rings.is_none()) {
+            unsure = !settled;
+            attached.tasks.extend(tasks.into_iter().map(|(_, task)| task));
+            break;
+        }
+        for inherited in inherited {
+            if let Inherited::PartlyFrom(parent) = inherited
+                && attached.threads.remove(&parent).is_some()
+            {
+                // Until it is opened again in the next round, it hands nothing down.
+                lineage.opened.insert(parent, u64::MAX..u64::MAX);
+            }
+        }
+        tasks.retain(|(_, task)| lineage.inherited(task.id) == Inherited::Nothing);
+        for (pid, task) in tasks {
+            let mut open = || {
+                if let (Some(rings), false) = (&rings, heralds.contains_key(&task.id)) {
+                    heralds.insert(task.id, open_heralds(host, rings, task.id)?);
+                }
+                let start = now();
+                let counters = ThreadCounters::open(pattern, task.id, &task.name)?;
+                io::Result::Ok((counters, start..now()))
+            };
+            match open().map_err(|error| (Errno::from_io_error(&error), error)) {
+                Ok((counters, opened)) => {
+                    attached.threads.insert(task.id, counters);
+                    lineage.opened.insert(task.id, opened);
+                    attached.tasks.push(task);
+                }
+                Err((Some(Errno::SRCH | Errno::NOENT), _)) => {}
+                Err((Some(Errno::ACCESS | Errno::PERM), _)) if pid == family.leader.id => {
+                    bail!(not_ours(host, &family.leader));
+                }
+                Err((Some(Errno::ACCESS | Errno::PERM), _)) => {
+                    if refused.insert(pid) {
+                        attached.notices.push(format!("a child is not counted: {}", not_ours(host, &task)));
+                    }
+                }
+                Err((_, error)) => {
+                    let each = host.board.cpus.len() * 2 + pattern.setup.cpus.len() * pattern.setup.series.len();
+                    return Err(super::limits::explain(error, all * each, &format!("{all} threads")));
+                }
+            }
+            lineage.learn(&mut rings);
+        }
+    }
+    if attached.threads.is_empty() {
+        bail!("process {} has ended", family.leader.id);
+    }
+    if unsure || lineage.lost_records {
+        attached.notices.push("the target started threads too fast for the attach to follow; some of those may be miscounted".into());
+    }
+    for (parent, _) in lineage.births.values() {
+        attached.threads.entry(*parent).and_modify(|thread| thread.has_offspring = true);
+    }
+    Ok(attached)
+}
+
+fn open_heralds(host: &Host, rings: &TargetRings, tid: u32) -> io::Result<Vec<Counter>> {
+    let cpus = host.board.cpus.iter().zip(&rings.rings);
+    cpus.map(|(cpu, ring)| {
+        let counter = herald(tid, cpu.id).build()?;
+        ring.attach(&counter).map(|()| counter)
+    })
+    .collect()
+}
+
+fn not_ours(host: &Host, task: &Task) -> String {
+    let who = format!("{}[{}]", task.name, task.id);
+    match process::owner(&host.root, task.id) {
+        Some(uid) if uid != rustix::process::geteuid().as_raw() => {
+            format!("{who} belongs to another user (uid {uid}); run pmutop as that user or as root")
+        }
+        _ => format!("{who} has privileges or forbids tracing; run pmutop as root"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_thread_inherits_what_its_ancestor_had_when_the_line_branched() {
+        const MS: u64 = 1_000_000;
+        let lineage = Lineage {
+            opened: BTreeMap::from([(1, 10 * MS..11 * MS)]),
+            births: BTreeMap::from([
+                (2, (1, 9 * MS)),
+                (3, (1, 10 * MS + 1)),
+                (4, (1, 20 * MS)),
+                (5, (2, 30 * MS)),
+                (6, (3, 30 * MS)),
+                (7, (4, 30 * MS)),
+                (8, (9, 30 * MS)),
+                (9, (8, 40 * MS)),
+            ]),
+            lost_records: false,
+        };
+        for tid in [2, 5, 8, 9, 99] {
+            assert_eq!(lineage.inherited(tid), Inherited::Nothing, "{tid}");
+        }
+        for tid in [3, 6] {
+            assert_eq!(lineage.inherited(tid), Inherited::PartlyFrom(1), "{tid}");
+        }
+        for tid in [4, 7] {
+            assert_eq!(lineage.inherited(tid), Inherited::Everything, "{tid}");
+        }
+    }
+}

@@ -1,0 +1,242 @@
+//! What is being counted right now, and the changes that a user can make to it. A change that fails
+//! leaves everything as it was.
+
+use std::os::fd::OwnedFd;
+use std::process::ExitStatus;
+use std::sync::{Arc, Mutex};
+
+use anyhow::{Context, Result, bail};
+use rustix::process::{Pid, PidfdFlags, pidfd_open};
+
+use super::counters::Counters;
+use super::family::Family;
+use super::launch::{Launch, Launched};
+use super::plan::{Wish, plan, why_nothing_counts};
+use super::vitals::Vitals;
+use super::{Host, limits, pin};
+use crate::events::Event;
+use crate::locks::lock;
+use crate::machine::format_cpu_list;
+use crate::machine::process::Task;
+use crate::sample::{Sample, Scope, Series, Setup, Status};
+
+pub enum Target {
+    Machine,
+    Process(Task),
+    Command(Launch),
+}
+
+pub struct Options {
+    pub wish: Wish,
+    pub target: Target,
+    pub pin: Option<Vec<u32>>,
+    /// A screen explains why nothing can be counted; without one, that is an error.
+    pub interactive: bool,
+    /// A recording may be replayed in any view, so it needs everything.
+    pub recorded: bool,
+    /// pmutop may write the real divider bit, and starts by giving it this value, if true.
+    pub hardware_divider: Option<bool>,
+}
+
+pub struct Collector {
+    pub(super) host: Host,
+    pub(super) live: Counters,
+    pub(super) vitals: Vitals,
+    pub(super) watched: Option<Watched>,
+    wish: Wish,
+    pub(super) pinned: Option<Vec<u32>>,
+    command: Option<Launched>,
+    pub(super) recorded: bool,
+    pub(super) notices: Vec<String>,
+    /// What the last plan had to say, so that a switch repeats none of it.
+    said: Vec<String>,
+}
+
+pub struct Watched {
+    pub family: Arc<Mutex<Family>>,
+    /// Polls as readable when the process ends. Linux has these from 5.3.
+    pub pidfd: Option<OwnedFd>,
+    pub ended: bool,
+}
+
+/// Counters that are open and waiting to replace the live ones.
+pub struct Replacement {
+    counters: Counters,
+    wish: Wish,
+    notices: Vec<String>,
+}
+
+impl Watched {
+    fn new(family: Arc<Mutex<Family>>) -> Self {
+        let pid = Pid::from_raw(lock(&family).leader.id as i32);
+        let pidfd = pid.and_then(|pid| pidfd_open(pid, PidfdFlags::empty()).ok());
+        Self { family, pidfd, ended: false }
+    }
+
+    pub fn process(host: &Host, task: Task) -> Self {
+        Self::new(Arc::new(Mutex::new(Family::of(&host.root, task))))
+    }
+
+    fn scope(watched: Option<&Self>) -> Scope {
+        watched.map_or(Scope::Machine, |watched| {
+            let leader = &lock(&watched.family).leader;
+            Scope::Process { pid: leader.id, name: leader.name.clone() }
+        })
+    }
+}
+
+impl Collector {
+    /// Call it from the main thread: rings work only while the thread that opened them lives.
+    pub fn open(host: Host, options: Options) -> Result<Self> {
+        limits::raise();
+        let Options { wish, target, interactive, recorded, .. } = options;
+        let mut vitals = Vitals::open(&host, &wish.cpus, interactive || recorded);
+        vitals.interrupts_shown = recorded;
+        options.hardware_divider.map(|_| vitals.dividers.check_access()).transpose()?;
+        let (mut watched, launch) = match target {
+            Target::Machine => (None, None),
+            Target::Process(task) => (Some(Watched::process(&host, task)), None),
+            Target::Command(launch) => (None, Some(launch)),
+        };
+        let scope = match launch {
+            Some(_) => Scope::Process { pid: 0, name: String::new() },
+            None => Watched::scope(watched.as_ref()),
+        };
+        let (setup, said) = plan(&host, &wish, scope);
+        if let Some(why) = why_nothing_counts(&setup).filter(|_| !interactive || setup.scope != Scope::Machine) {
+            let hint = if setup.scope == Scope::Machine && !host.access.may_count_machine() && host.access.may_count_own() {
+                "; your own processes can be counted with -p or -- COMMAND"
+            } else {
+                ""
+            };
+            bail!("nothing can be counted: {why}{hint}");
+        }
+        let mut command = None;
+        let live = if let Some(launch) = launch {
+            let (counters, launched) = launch.start(&host, setup, wish.records, options.pin.as_deref())?;
+            options.pin.iter().for_each(|cpus| pin::adopt(&host, &launched.family, cpus));
+            watched = Some(Watched::new(launched.family.clone()));
+            command = Some(launched);
+            counters
+        } else {
+            let family = watched.as_ref().map(|watched| &watched.family);
+            let mut counters = Counters::open(&host, setup, family, wish.records)?;
+            family.zip(options.pin.as_ref()).map(|(family, cpus)| pin::pin(&host, family, cpus)).transpose()?;
+            if options.hardware_divider == Some(true) {
+                vitals.dividers.set(true);
+            }
+            counters.read();
+            counters
+        };
+        if command.is_some() && options.hardware_divider == Some(true) {
+            vitals.dividers.set(true);
+        }
+        let mut notices = said.clone();
+        notices.extend(options.pin.as_deref().map(pinned_notice));
+        Ok(Self { host, live, vitals, watched, wish, pinned: options.pin, command, recorded, notices, said })
+    }
+
+    /// A sample of what was last read.
+    pub fn take(&mut self, next_ns: u64) -> Sample {
+        let mut sample = self.live.take(&self.host, next_ns);
+        self.vitals.fill(&self.host, &mut sample);
+        sample.pinned.clone_from(&self.pinned);
+        sample.target_ended = self.has_ended();
+        sample.notices.splice(..0, self.notices.drain(..));
+        sample
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.watched.as_ref().is_some_and(|watched| watched.ended)
+    }
+
+    /// How long these counters may go unread: half the fastest wrap, where no interrupt is known to
+    /// keep the totals whole.
+    pub fn guard_ns(&self, setup: &Setup) -> Option<u64> {
+        let board = &self.host.board;
+        let exposed = |cluster: &usize| board.cpus_in(*cluster).any(|cpu| !self.vitals.interrupt_works(cpu));
+        let wraps = (0..board.clusters.len()).filter(exposed).flat_map(|cluster| {
+            let open = setup.series.iter().filter(move |series| series.open_code(cluster).is_some());
+            open.filter_map(move |series| series.shortest_wrap_ns(&board.clusters[cluster]))
+        });
+        wraps.min().map(|wrap_ns| wrap_ns / 2)
+    }
+
+    pub fn with_events(&self, events: Vec<Event>) -> Result<Replacement> {
+        let replacement = self.prepare(Wish { events, by_default: false, ..self.wish.clone() }, self.watched.as_ref())?;
+        let is_new = |series: &&Series| self.live.setup.find(series).is_none();
+        let mut chosen = replacement.counters.setup.chosen().map(|(_, series)| series);
+        match chosen.find(|series| is_new(series) && !series.is_open()) {
+            Some(series) => bail!("{}: {}", series.event.name, first_reason(series)),
+            None => Ok(replacement),
+        }
+    }
+
+    pub fn with_records(&self, records: Option<bool>) -> Result<Replacement> {
+        let records = records.unwrap_or(self.wish.records);
+        self.prepare(Wish { records, ..self.wish.clone() }, self.watched.as_ref())
+    }
+
+    pub fn with_target(&self, watched: Option<&Watched>) -> Result<Replacement> {
+        self.prepare(self.wish.clone(), watched)
+    }
+
+    fn prepare(&self, wish: Wish, watched: Option<&Watched>) -> Result<Replacement> {
+        if watched.is_some_and(|watched| watched.ended) {
+            bail!("the target has ended; p chooses another");
+        }
+        let (setup, notices) = plan(&self.host, &wish, Watched::scope(watched));
+        if let Some(why) = why_nothing_counts(&setup) {
+            bail!(why);
+        }
+        let counters = Counters::open(&self.host, setup, watched.map(|watched| &watched.family), wish.records)?;
+        Ok(Replacement { counters, wish, notices })
+    }
+
+    pub fn replace(&mut self, replacement: Replacement) {
+        self.notices.extend(replacement.notices.iter().filter(|notice| !self.said.contains(notice)).cloned());
+        (self.live, self.wish, self.said) = (replacement.counters, replacement.wish, replacement.notices);
+    }
+
+    /// One event alone, in the current scope, beside the live ones.
+    pub fn open_preview(&self, event: Event) -> Result<Counters> {
+        let wish = Wish { events: vec![event], by_default: false, scheduler: false, records: false, cpus: self.wish.cpus.clone() };
+        Ok(self.prepare(wish, self.watched.as_ref())?.counters)
+    }
+
+    pub fn pin(&mut self, cpus: Option<Vec<u32>>) -> Result<String> {
+        let watched = self.watched.as_ref().filter(|watched| !watched.ended);
+        let family = &watched.context("pinning needs a running target; p chooses one")?.family;
+        match &cpus {
+            Some(cpus) => pin::pin(&self.host, family, cpus).inspect_err(|_| {
+                // Trying let go of the earlier pin.
+                self.pinned.take_if(|earlier| pin::pin(&self.host, family, earlier).is_err());
+            })?,
+            None => pin::release(),
+        }
+        let notice = cpus.as_deref().map_or("unpinned: the affinity is as it was".into(), pinned_notice);
+        self.pinned = cpus;
+        self.notices.push(notice.clone());
+        Ok(notice)
+    }
+
+    pub fn unpin(&mut self) {
+        pin::release();
+        self.pinned = None;
+    }
+
+    /// Puts everything back. Gives the status of a launched command that ended by itself.
+    pub fn close(self) -> Option<ExitStatus> {
+        super::undo();
+        self.command.and_then(Launched::finish)
+    }
+}
+
+fn pinned_notice(cpus: &[u32]) -> String {
+    format!("pinned to CPU {}", format_cpu_list(cpus))
+}
+
+fn first_reason(series: &Series) -> &str {
+    let mut refusals = series.refusals.iter().flatten().filter(|refusal| refusal.status != Status::Elsewhere);
+    refusals.next().map_or("it cannot be counted on these CPUs", |refusal| &refusal.reason)
+}

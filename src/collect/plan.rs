@@ -1,0 +1,260 @@
+//! Deciding what to open: which events the kernel allows and in what mode, what stands in where
+//! there is no PMU, and which helper events let the model check the rest.
+
+use std::io;
+
+use rustix::io::Errno;
+
+use super::Host;
+use super::open::{self, Place};
+use super::overflow;
+use crate::events::{self, Code, Event, Kind, Mode, Role};
+use crate::machine::{self, Cluster, Driver, Wanted};
+use crate::sample::{Purpose, Refusal, Scope, Series, Setup, Status};
+
+const MACHINE_STAND_INS: &str = "context-switches,page-faults,cpu-migrations";
+const PROCESS_STAND_INS: &str = "task-clock,page-faults,context-switches";
+
+/// What the user asked to count.
+#[derive(Clone)]
+pub struct Wish {
+    pub events: Vec<Event>,
+    /// The events are pmutop's choice, so software events may stand in for them.
+    pub by_default: bool,
+    pub cpus: Vec<u32>,
+    /// Count switches and migrations too, for the screen.
+    pub scheduler: bool,
+    /// Ask for a target's context-switch records.
+    pub records: bool,
+}
+
+/// The setup, and what the user should know about it.
+pub fn plan(host: &Host, wish: &Wish, scope: Scope) -> (Setup, Vec<String>) {
+    let kernel_allowed = scope == Scope::Machine || kernel_allowed(wish.cpus[0]);
+    let setup = Setup { scope, cpus: wish.cpus.clone(), ..Setup::default() };
+    let online = machine::online_cpus(&host.root).unwrap_or_default();
+    let mut planner = Planner { host, setup, kernel_allowed, online };
+    for event in &wish.events {
+        planner.add(event.clone(), Purpose::Chosen);
+    }
+    if wish.by_default && !planner.setup.series.iter().any(Series::is_open) {
+        let process = planner.setup.scope != Scope::Machine;
+        planner.add_named(if process { PROCESS_STAND_INS } else { MACHINE_STAND_INS }, Purpose::Chosen);
+    }
+    let chosen: Vec<_> = planner.setup.series.iter().map(|series| series.event.clone()).collect();
+    planner.setup.ratios = events::ratios(&chosen, &host.board);
+    planner.add_overflows();
+    planner.add_witnesses();
+    if wish.scheduler && !(wish.records && planner.setup.scope != Scope::Machine) {
+        for (role, name) in [(Role::Switches, "context-switches"), (Role::Migrations, "cpu-migrations")] {
+            if !planner.setup.series.iter().any(|series| series.event.name == name && series.event.role == role) {
+                planner.add_named(name, Purpose::Helper);
+            }
+        }
+    }
+    let mut notices = planner.notices();
+    notices.extend(events::same_event_notices(&chosen));
+    (planner.setup, notices)
+}
+
+/// Why none of the chosen events can be counted, if that is so.
+pub fn why_nothing_counts(setup: &Setup) -> Option<String> {
+    if setup.chosen().any(|(_, series)| series.is_open()) {
+        return None;
+    }
+    let refusals = || setup.chosen().flat_map(|(_, series)| series.refusals.iter().flatten());
+    // The stand-ins come last, and their obstacle is the one that blocks everything.
+    let last = refusals().filter(|refusal| refusal.status != Status::Elsewhere).last();
+    Some(last.map_or("no event can be counted on these CPUs".into(), |last| last.reason.clone()))
+}
+
+/// The builder for a series on a cluster, unless it was refused there.
+pub fn builder(series: &Series, cluster: usize, place: Place) -> Option<perf_event::Builder<'static>> {
+    series.open_code(cluster).map(|code| builder_for(series, code, place))
+}
+
+fn builder_for(series: &Series, code: &Code, place: Place) -> perf_event::Builder<'static> {
+    let armed = matches!(series.purpose, Purpose::Overflow(_));
+    // A clock counts the kernel's time in any mode, and user mode needs the least permission.
+    let mode = if series.event.role == Role::Clock && !armed { Mode::User } else { series.mode };
+    let mut builder = open::event(code, mode, place);
+    if let Some(trigger) = series.event.trigger.filter(|_| armed) {
+        overflow::arm(&mut builder, trigger);
+    }
+    builder
+}
+
+fn kernel_allowed(cpu: u32) -> bool {
+    let result = open::dummy(Place::Caller { cpu }).enabled(false).exclude_kernel(false).build();
+    !result.is_err_and(|error| error.kind() == io::ErrorKind::PermissionDenied)
+}
+
+struct Planner<'a> {
+    host: &'a Host,
+    setup: Setup,
+    kernel_allowed: bool,
+    online: Vec<u32>,
+}
+
+impl Planner<'_> {
+    fn add_named(&mut self, names: &str, purpose: Purpose) {
+        for event in events::resolve(names, &self.host.board).unwrap_or_default() {
+            self.add(event, purpose);
+        }
+    }
+
+    fn add(&mut self, event: Event, purpose: Purpose) {
+        let widest = if self.kernel_allowed { Mode::All } else { Mode::User };
+        let is_count = !matches!(purpose, Purpose::Overflow(_));
+        let mode = match event.role {
+            Role::Clock if is_count => Mode::All,
+            _ => event.mode.unwrap_or(widest),
+        };
+        let mut series = Series { event, mode, purpose, refusals: Vec::new() };
+        let clusters = 0..self.host.board.clusters.len();
+        series.refusals = clusters.map(|cluster| self.try_on(&series, cluster).err()).collect();
+        if purpose != Purpose::Helper || series.is_open() {
+            self.setup.series.push(series);
+        }
+    }
+
+    fn add_overflows(&mut self) {
+        let armed = self.setup.chosen().filter(|(_, series)| series.is_open());
+        let armed = armed.filter(|(_, series)| series.event.trigger.is_some());
+        let armed: Vec<_> = armed.map(|(index, series)| (index, series.event.clone())).collect();
+        for (index, mut event) in armed {
+            for (code, cluster) in event.codes.iter_mut().zip(&self.host.board.clusters) {
+                if let Ok(code) = code {
+                    *code = overflow::sampling_code(code, cluster);
+                }
+            }
+            self.add(event, Purpose::Overflow(index));
+        }
+    }
+
+    /// Where a counter is spare: cycles, to tell a dead PMU from a rare event; and cycles on a
+    /// general counter, to catch a divider or a reset by other code.
+    fn add_witnesses(&mut self) {
+        let board = &self.host.board;
+        let has = |setup: &Setup, role| setup.with_role(role).next().is_some();
+        let counts_hardware = self.setup.series.iter().any(|series| series.is_hardware() && series.is_open());
+        let cycles_are_free = board.clusters.iter().all(|cluster| cluster.driver().is_none_or(Driver::has_cycle_counter));
+        if counts_hardware && cycles_are_free && !has(&self.setup, Role::Cycles) && !has(&self.setup, Role::Instructions) {
+            if self.has_spare(0) {
+                self.add_named("cycles", Purpose::Helper);
+            }
+            return;
+        }
+        let on_cycle_counter = |series: &Series| series.event.codes.iter().flatten().any(|code| code.on_cycle_counter);
+        let cycles = self.setup.with_role(Role::Cycles).map(|(_, series)| series);
+        let (dedicated, general): (Vec<_>, Vec<_>) = cycles.partition(|series| on_cycle_counter(series));
+        let Some(cycles) = dedicated.first().filter(|_| general.is_empty() && self.has_spare(1)) else {
+            return;
+        };
+        let general = |(code, cluster): (&Result<Code, String>, &Cluster)| {
+            code.as_ref().ok().and_then(|code| overflow::general_cycles(code, cluster)).ok_or_else(String::new)
+        };
+        let codes = cycles.event.codes.iter().zip(&board.clusters).map(general).collect();
+        let event = Event { name: "r11".into(), trigger: None, codes, ..cycles.event.clone() };
+        self.add(event, Purpose::Helper);
+    }
+
+    fn has_spare(&self, wanted: usize) -> bool {
+        self.host.board.clusters.iter().enumerate().all(|(index, cluster)| {
+            cluster.counters.is_none_or(|counters| self.setup.counters_used(index) + wanted <= counters.into())
+        })
+    }
+
+    fn try_on(&self, series: &Series, cluster: usize) -> Result<(), Refusal> {
+        let (board, access) = (&self.host.board, &self.host.access);
+        let refuse = |status, reason| Refusal { status, reason };
+        let event = &series.event;
+        let cpus = self.setup.cpus.iter().filter(|&&cpu| board.cluster_of(cpu) == Some(cluster));
+        let cpus = cpus.filter(|cpu| !matches!(&event.kind, Kind::Shared(readers) if !readers.contains(cpu)));
+        let Some(&cpu) = cpus.min_by_key(|cpu| !self.online.contains(cpu)) else {
+            return Err(refuse(Status::Elsewhere, String::new()));
+        };
+        let kernel_fix = || access.fix(Wanted::OwnKernel);
+        let code = event.codes[cluster].as_ref().map_err(|reason| {
+            let reason = if series.is_hardware() && !board.has_pmu() && series.purpose == Purpose::Chosen {
+                machine::why_no_pmu(&self.host.root, board)
+            } else if event.mode.is_some() && !self.kernel_allowed && !board.clusters[cluster].can_exclude_kernel() {
+                format!("{reason}; counting both needs permission: {}", kernel_fix())
+            } else {
+                reason.clone()
+            };
+            refuse(Status::Unsupported, reason)
+        })?;
+        let (place, wanted) = match (&self.setup.scope, series.mode) {
+            (Scope::Machine, _) => (Place::Cpu(cpu), Wanted::Machine),
+            _ if matches!(event.kind, Kind::Shared(_)) => {
+                let reason = "a PMU that CPUs share cannot count one process".into();
+                return Err(refuse(Status::Unsupported, reason));
+            }
+            (_, Mode::Kernel) => (Place::Caller { cpu }, Wanted::OwnKernel),
+            _ if series.is_hardware() && !board.clusters[cluster].can_exclude_kernel() => {
+                (Place::Caller { cpu }, Wanted::OwnKernel)
+            }
+            _ => (Place::Caller { cpu }, Wanted::OwnUser),
+        };
+        let armed = matches!(series.purpose, Purpose::Overflow(_));
+        let Err(error) = builder_for(series, code, place).enabled(false).build() else {
+            return match event.role {
+                Role::Switches | Role::Migrations if series.mode == Mode::User => Err(if event.mode.is_some() {
+                    refuse(Status::Unsupported, "this happens only in the kernel; leave out `:u`".into())
+                } else {
+                    refuse(Status::Denied, format!("this happens only in the kernel: {}", kernel_fix()))
+                }),
+                _ => Ok(()),
+            };
+        };
+        if let Some(reason) = access.explain(&error, wanted) {
+            let denied = error.kind() == io::ErrorKind::PermissionDenied;
+            return Err(refuse(if denied { Status::Denied } else { Status::Unsupported }, reason));
+        }
+        let reason = match Errno::from_io_error(&error) {
+            // Opening is tried again when the CPU is back, and running out is reported by the open.
+            Some(Errno::NODEV) if !self.online.contains(&cpu) => return Ok(()),
+            Some(Errno::MFILE) => return Ok(()),
+            Some(Errno::INVAL | Errno::OPNOTSUPP) if series.mode == Mode::User && event.mode.is_none() && !armed && matches!(wanted, Wanted::OwnKernel) => {
+                let cause = "this core cannot separate user from kernel, and counting both needs permission";
+                return Err(refuse(Status::Denied, format!("{cause}: {}", kernel_fix())));
+            }
+            Some(Errno::OPNOTSUPP) if armed => "this PMU has no overflow interrupt, so it delivers no overflows; counting goes on".into(),
+            _ if armed => match (event.trigger, machine::max_sample_rate(&self.host.root)) {
+                (Some(events::Trigger::Frequency(hertz)), Some(most)) if hertz > most => {
+                    format!("kernel.perf_event_max_sample_rate allows at most {most} overflows a second; counting goes on")
+                }
+                _ => format!("the kernel refuses to arm it ({error}); overflows need Linux 4.1; counting goes on"),
+            },
+            Some(Errno::NOENT | Errno::OPNOTSUPP) => "the kernel's driver has no such event on this core".into(),
+            _ => format!("the kernel refuses it: {error}"),
+        };
+        Err(refuse(Status::Unsupported, reason))
+    }
+
+    /// One line for each reason, naming the events that it holds back.
+    fn notices(&self) -> Vec<String> {
+        let mut reasons: Vec<(String, Vec<&str>)> = Vec::new();
+        for series in self.setup.series.iter().filter(|series| series.purpose != Purpose::Helper) {
+            let event = &series.event;
+            let refused = series.refusals.iter().flatten().filter(|refusal| refusal.status != Status::Elsewhere);
+            let mut own: Vec<_> = refused.map(|refusal| refusal.reason.clone()).collect();
+            match (event.mode, series.mode) {
+                _ if !series.is_open() && own.is_empty() => own.push("read through a CPU that -C leaves out".into()),
+                _ if !series.is_open() || series.purpose != Purpose::Chosen => {}
+                (None, Mode::User) => own.push(format!("user mode only: {}", self.host.access.fix(Wanted::OwnKernel))),
+                (Some(asked), mode) if asked != mode => own.push("a clock counts user and kernel time alike".into()),
+                _ => {}
+            }
+            for reason in own {
+                match reasons.iter_mut().find(|(known, _)| *known == reason) {
+                    Some((_, names)) if names.last() == Some(&&*event.name) => {}
+                    Some((_, names)) => names.push(&event.name),
+                    None => reasons.push((reason, vec![&event.name])),
+                }
+            }
+        }
+        reasons.into_iter().map(|(reason, names)| format!("{}: {reason}", names.join(", "))).collect()
+    }
+}

@@ -1,0 +1,323 @@
+//! The sampler's loop. It works to absolute deadlines, and never waits for a consumer.
+
+use std::os::fd::{AsFd, OwnedFd};
+use std::process::ExitStatus;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use anyhow::Result;
+use rustix::event::{EventfdFlags, PollFd, PollFlags, Timespec, eventfd, poll};
+
+use super::collector::{Collector, Replacement, Watched};
+use super::counters::Counters;
+use super::record::now;
+use crate::events::Event;
+use crate::locks::lock;
+use crate::machine::process::Task;
+use crate::sample::Sample;
+
+/// On a screen, the first figures after a change come this soon, and so does each of a preview's.
+const GLANCE_NS: u64 = 250_000_000;
+/// How often to look whether the target lives, on a kernel with no pidfd.
+const WATCH_NS: u64 = 100_000_000;
+
+pub enum Request {
+    Events(Vec<Event>),
+    /// `None` is the whole machine.
+    Target(Option<Task>),
+    /// Turns context-switch records on or off.
+    Records(bool),
+    /// Gives each of the target's present threads counters of its own.
+    SplitThreads,
+    Interval(Duration),
+    Pin(Option<Vec<u32>>),
+    Preview(Option<Event>),
+    ShowInterrupts(bool),
+    /// Writes the real divider bit.
+    Divider(bool),
+    /// Frees the PMU's counters, and answers with [`Reply::Suspended`].
+    Suspend,
+    Resume,
+    Stop,
+}
+
+pub enum Reply {
+    Done(String),
+    Refused(String),
+    Preview(Box<Sample>),
+    PreviewRefused(Box<Event>, String),
+    Suspended,
+}
+
+/// Where the sampler's output goes. Neither call may block.
+pub trait Listener {
+    fn sample(&mut self, sample: Sample);
+    fn reply(&mut self, reply: Reply);
+}
+
+/// The way to reach the sampler from other threads.
+#[derive(Clone)]
+pub struct Control(Arc<(Mutex<Vec<Request>>, OwnedFd)>);
+
+impl Control {
+    pub fn new() -> std::io::Result<Self> {
+        let bell = eventfd(0, EventfdFlags::CLOEXEC | EventfdFlags::NONBLOCK)?;
+        Ok(Self(Arc::new((Mutex::default(), bell))))
+    }
+
+    pub fn send(&self, request: Request) {
+        let mut waiting = lock(&self.0.0);
+        // Only the last of a run of previews is worth opening, and a stop waits for nothing.
+        waiting.retain(|earlier| match (&request, earlier) {
+            (_, Request::Stop) => true,
+            (Request::Preview(_), Request::Preview(_)) | (Request::Stop, _) => false,
+            _ => true,
+        });
+        waiting.push(request);
+        let _ = rustix::io::write(&self.0.1, &1u64.to_ne_bytes());
+    }
+
+    /// The requests so far.
+    pub fn take(&self) -> Vec<Request> {
+        let _ = rustix::io::read(&self.0.1, &mut [0; 8]);
+        std::mem::take(&mut lock(&self.0.0))
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Pace {
+    pub interval: Duration,
+    /// Stop after this many intervals.
+    pub count: Option<u64>,
+    /// Show first figures early, and stay when the target ends.
+    pub interactive: bool,
+}
+
+pub struct Sampler<L> {
+    collector: Collector,
+    control: Control,
+    listener: L,
+    pace: Pace,
+    deadline: u64,
+    preview: Option<Counters>,
+    suspended: bool,
+    stopped: bool,
+}
+
+impl<L: Listener> Sampler<L> {
+    /// Runs until stopped, then puts everything back. Gives the status of a launched command that
+    /// ended by itself.
+    pub fn run(collector: Collector, control: Control, pace: Pace, listener: L) -> Option<ExitStatus> {
+        let mut sampler =
+            Self { collector, control, listener, pace, deadline: 0, preview: None, suspended: false, stopped: false };
+        sampler.begin();
+        while !sampler.stopped {
+            sampler.step();
+        }
+        sampler.collector.close()
+    }
+
+    fn is_counting(&self) -> bool {
+        !self.suspended && !self.collector.has_ended()
+    }
+
+    fn interval_ns(&self) -> u64 {
+        self.pace.interval.as_nanos() as u64
+    }
+
+    fn step(&mut self) {
+        let guard = |counters: &Counters| self.collector.guard_ns(&counters.setup).map(|gap| counters.read_at + gap);
+        let guard_at = guard(&self.collector.live).unwrap_or(u64::MAX);
+        let glance = |preview: &Counters| guard(preview).unwrap_or(u64::MAX).min(preview.read_at + GLANCE_NS);
+        let preview_at = self.preview.as_ref().map_or(u64::MAX, glance);
+        let unwatched = self.collector.watched.as_ref().is_some_and(|watched| watched.pidfd.is_none());
+        let watch_at = if unwatched { now() + WATCH_NS } else { u64::MAX };
+        let woken = self.wait(self.deadline.min(guard_at).min(preview_at).min(watch_at));
+        if self.is_counting() {
+            if woken.by_records {
+                self.collector.live.drain();
+                self.preview.iter_mut().for_each(Counters::drain);
+            }
+            let watched = self.collector.watched.as_ref();
+            let time = now();
+            if woken.by_exit || (unwatched && watched.is_some_and(|watched| !lock(&watched.family).leader_lives())) {
+                self.target_ended();
+            } else if time >= self.deadline {
+                self.tick(time);
+            } else if time >= guard_at {
+                self.collector.live.read();
+            }
+            if time >= preview_at {
+                self.glance(false);
+            }
+        }
+        if woken.by_request {
+            self.control.take().into_iter().for_each(|request| self.handle(request));
+        }
+    }
+
+    fn wait(&self, until: u64) -> Woken {
+        let counting = self.is_counting();
+        let pidfd = self.collector.watched.as_ref().and_then(|watched| watched.pidfd.as_ref()).filter(|_| counting);
+        let all = [&self.collector.live].into_iter().chain(&self.preview).filter(|_| counting);
+        let rings = all.flat_map(Counters::rings).map(AsFd::as_fd);
+        let fds = [self.control.0.1.as_fd()].into_iter().chain(pidfd.map(AsFd::as_fd)).chain(rings);
+        let mut fds: Vec<_> = fds.map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN)).collect();
+        // poll() may oversleep by a thousandth of its time-out, so a long wait ends early first.
+        let left = until.saturating_sub(now());
+        let left = if left > 2_000_000_000 { left - left / 100 } else { left };
+        let timeout = Timespec::try_from(Duration::from_nanos(left)).ok().filter(|_| counting);
+        // An interrupted wait only starts again.
+        let _ = poll(&mut fds, timeout.as_ref());
+        let mut ready = fds.iter().map(|fd| !fd.revents().is_empty());
+        Woken {
+            by_request: ready.next() == Some(true),
+            by_exit: pidfd.is_some() && ready.next() == Some(true),
+            by_records: ready.any(|ready| ready),
+        }
+    }
+
+    fn tick(&mut self, time: u64) {
+        self.deadline += self.interval_ns();
+        if self.deadline <= time {
+            // Deadlines missed while pmutop was stopped are not made up for.
+            self.deadline = time + self.interval_ns();
+        }
+        self.end_interval();
+        if let Some(left) = &mut self.pace.count {
+            *left -= 1;
+            self.stopped |= *left == 0;
+        }
+    }
+
+    fn end_interval(&mut self) {
+        self.collector.live.read();
+        self.emit(false);
+    }
+
+    /// Starts an interval at the last read.
+    fn begin(&mut self) {
+        let early = self.pace.interactive && self.pace.count.is_none();
+        let first_ns = if early { self.interval_ns().min(GLANCE_NS) } else { self.interval_ns() };
+        self.deadline = self.collector.live.read_at + first_ns;
+        self.emit(true);
+    }
+
+    fn emit(&mut self, baseline: bool) {
+        let next_ns = self.deadline.saturating_sub(self.collector.live.read_at);
+        let sample = Sample { baseline, pace_ns: self.interval_ns(), ..self.collector.take(next_ns) };
+        self.listener.sample(sample);
+    }
+
+    fn glance(&mut self, baseline: bool) {
+        let Some(preview) = &mut self.preview else { return };
+        preview.read();
+        let mut sample = Sample { baseline, pace_ns: GLANCE_NS, ..preview.take(&self.collector.host, GLANCE_NS) };
+        for (reading, &cpu) in sample.cpus.iter_mut().zip(&sample.setup.cpus) {
+            reading.interrupt_works = self.collector.vitals.interrupt_works(cpu);
+        }
+        self.listener.reply(Reply::Preview(Box::new(sample)));
+    }
+
+    fn target_ended(&mut self) {
+        self.collector.watched.iter_mut().for_each(|watched| watched.ended = true);
+        self.collector.notices.push("the target has ended".into());
+        self.preview = None;
+        self.end_interval();
+        self.collector.unpin();
+        self.stopped |= !self.pace.interactive || self.pace.count.is_some();
+    }
+
+    /// Ends the interval, makes a change, and begins another interval.
+    fn between_intervals(&mut self, change: impl FnOnce(&mut Self)) {
+        if self.is_counting() {
+            self.end_interval();
+        }
+        change(self);
+        if self.is_counting() {
+            self.collector.live.read();
+            self.begin();
+        }
+    }
+
+    fn switch(&mut self, replacement: Result<Replacement>) -> Result<()> {
+        let replacement = replacement?;
+        self.between_intervals(|sampler| sampler.collector.replace(replacement));
+        Ok(())
+    }
+
+    fn handle(&mut self, request: Request) {
+        if let Err(error) = self.try_to_handle(request) {
+            self.listener.reply(Reply::Refused(format!("{error:#}")));
+        }
+    }
+
+    fn try_to_handle(&mut self, request: Request) -> Result<()> {
+        match request {
+            _ if self.stopped => {}
+            Request::Stop => {
+                if self.is_counting() {
+                    self.end_interval();
+                }
+                self.stopped = true;
+            }
+            Request::Resume if self.suspended => self.between_intervals(|sampler| {
+                sampler.collector.live.set_enabled(true);
+                sampler.suspended = false;
+            }),
+            Request::Resume => {}
+            Request::ShowInterrupts(shown) => self.collector.vitals.interrupts_shown = shown || self.collector.recorded,
+            Request::Preview(None) => self.preview = None,
+            _ if self.suspended => anyhow::bail!("a sweep has the counters; Esc cancels it"),
+            Request::Suspend => {
+                self.preview = None;
+                self.between_intervals(|sampler| {
+                    sampler.collector.live.set_enabled(false);
+                    sampler.collector.notices.push("counting was suspended for a sweep".into());
+                    sampler.suspended = true;
+                });
+                self.listener.reply(Reply::Suspended);
+            }
+            Request::Events(events) => self.switch(self.collector.with_events(events))?,
+            Request::Records(on) => self.switch(self.collector.with_records(Some(on)))?,
+            Request::SplitThreads => self.switch(self.collector.with_records(None))?,
+            Request::Target(task) => {
+                let watched = task.map(|task| Watched::process(&self.collector.host, task));
+                let replacement = self.collector.with_target(watched.as_ref())?;
+                self.preview = None;
+                self.between_intervals(|sampler| {
+                    sampler.collector.unpin();
+                    sampler.collector.watched = watched;
+                    sampler.collector.replace(replacement);
+                });
+            }
+            Request::Interval(interval) => {
+                self.pace.interval = interval;
+                self.deadline = now();
+            }
+            Request::Pin(cpus) => {
+                if self.is_counting() {
+                    self.deadline = now() + self.interval_ns();
+                    self.end_interval();
+                }
+                self.listener.reply(Reply::Done(self.collector.pin(cpus)?));
+            }
+            Request::Divider(on) => self.between_intervals(|sampler| sampler.collector.vitals.dividers.set(on)),
+            Request::Preview(Some(event)) => {
+                self.preview = None;
+                match self.collector.open_preview(event.clone()) {
+                    Ok(preview) => self.preview = Some(preview),
+                    Err(error) => self.listener.reply(Reply::PreviewRefused(Box::new(event), format!("{error:#}"))),
+                }
+                self.glance(true);
+            }
+        }
+        Ok(())
+    }
+}
+
+struct Woken {
+    by_request: bool,
+    by_exit: bool,
+    by_records: bool,
+}

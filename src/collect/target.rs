@@ -1,0 +1,188 @@
+//! A target's counters and records, gathered from all its threads.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, Mutex};
+
+use anyhow::Result;
+
+use super::attach::{Attached, attach};
+use super::family::Family;
+use super::open::{self, Place};
+use super::per_thread::{Pattern, ThreadCounters};
+use super::record::{Record, now};
+use super::ring::{self, Ring};
+use super::rings::{OverflowRings, TargetRings};
+use super::switching::{Tracker, thread_name};
+use super::{Host, limits, refused_readings};
+use crate::locks::lock;
+use crate::machine::process::Task;
+use crate::sample::{Reading, Sample, Setup, Status};
+
+pub struct TargetCounters {
+    threads: BTreeMap<u32, ThreadCounters>,
+    /// Known once a launched command has started.
+    family: Option<Arc<Mutex<Family>>>,
+    rings: Option<TargetRings>,
+    tracker: Option<Tracker>,
+    totals: Vec<Reading>,
+    /// For each CPU of the board: all the time spent there, and a thread seen since the last sample.
+    cpu_ns: Vec<u64>,
+    ran: Vec<Option<u32>>,
+    /// Processes born since the last sample, and those whose first thread stopped being counted.
+    born: BTreeSet<u32>,
+    gone: BTreeSet<u32>,
+    notices: Vec<String>,
+}
+
+impl TargetCounters {
+    /// Without a family, the counters wait on the calling thread for the command that it starts.
+    pub fn open(
+        host: &Host,
+        setup: &Setup,
+        overflows: &OverflowRings,
+        family: Option<Arc<Mutex<Family>>>,
+        rings: Option<TargetRings>,
+        switches: bool,
+    ) -> Result<Self> {
+        let board = &*host.board;
+        let (records, from_exec) = (rings.as_ref(), family.is_none());
+        let pattern = Pattern { setup, board, overflows, records, switches, from_exec };
+        let started = now();
+        let mut attached = match &family {
+            Some(family) => attach(host, &pattern, &mut lock(family))?,
+            None => {
+                let tid = rustix::thread::gettid().as_raw_pid() as u32;
+                let needed = board.cpus.len() * (setup.series.len() + 1);
+                let counters = ThreadCounters::open(&pattern, tid, "")
+                    .map_err(|error| limits::explain(error, needed, "the command"))?;
+                Attached { threads: BTreeMap::from([(tid, counters)]), ..Attached::default() }
+            }
+        };
+        if switches && rings.is_none() {
+            attached.notices.push("following migrations needs Linux 4.3; counting goes on".into());
+        }
+        let tracker = (switches && rings.is_some()).then(|| {
+            let mut tracker = Tracker::new(board.cpus.iter().map(|cpu| cpu.id), host.origin, started);
+            for task in &attached.tasks {
+                tracker.introduce(task.id, &task.name, Some(task.last_cpu));
+            }
+            tracker
+        });
+        let per_cpu: Vec<_> = setup.cpus.iter().map(|&cpu| {
+            refused_readings(setup, cpu, board.cluster_of(cpu).unwrap_or_default())
+        }).collect();
+        let totals = (0..setup.series.len()).flat_map(|series| per_cpu.iter().map(move |cpu| cpu[series]));
+        Ok(Self {
+            threads: attached.threads,
+            family,
+            rings,
+            tracker,
+            totals: totals.collect(),
+            cpu_ns: vec![0; board.cpus.len()],
+            ran: vec![None; board.cpus.len()],
+            born: BTreeSet::new(),
+            gone: BTreeSet::new(),
+            notices: attached.notices,
+        })
+    }
+
+    /// Rings for a target's records, unless the kernel is too old for them or refuses every event.
+    pub fn open_rings(host: &Host) -> Result<Option<TargetRings>> {
+        let mut trial = open::dummy(Place::Caller { cpu: host.board.cpus[0].id });
+        ring::stamp(trial.context_switch(true).enabled(false));
+        Ok(trial.build().ok().map(|_| TargetRings::open(&host.board)).transpose()?)
+    }
+
+    /// The counters that waited on the launching thread now belong to the command.
+    pub fn adopt(&mut self, command: &Task, family: Arc<Mutex<Family>>) {
+        if let Some((_, mut counters)) = self.threads.pop_first() {
+            counters.name = command.name.as_str().into();
+            self.threads.insert(command.id, counters);
+        }
+        self.family = Some(family);
+    }
+
+    pub fn rings(&self) -> impl Iterator<Item = &Ring> {
+        self.rings.iter().flat_map(|rings| &rings.rings)
+    }
+
+    pub fn read(&mut self, setup: &Setup) {
+        for (&tid, thread) in &mut self.threads {
+            thread.read(setup, &mut self.totals, |cpu, ns| {
+                self.cpu_ns[cpu] += ns;
+                self.ran[cpu] = Some(tid);
+            });
+        }
+    }
+
+    /// Returns the time up to which every record has been seen.
+    pub fn drain(&mut self) -> u64 {
+        let Some(rings) = &mut self.rings else { return now() };
+        let until = rings.drain(|cpu, record| {
+            match record {
+                Record::Fork { pid, tid, parent_tid, .. } => {
+                    self.threads.entry(parent_tid).and_modify(|parent| parent.has_offspring = true);
+                    if pid == tid {
+                        self.born.insert(pid);
+                    }
+                }
+                Record::Exit { pid, tid, .. } if pid == tid => drop(self.gone.insert(pid)),
+                Record::Rename { tid, name, .. } => {
+                    self.threads.entry(tid).and_modify(|thread| thread.name = thread_name(&name));
+                    // Another thread called exec and took the first one's place, still counted.
+                    self.gone.remove(&tid);
+                }
+                _ => {}
+            }
+            if let Some(tracker) = &mut self.tracker {
+                tracker.feed(cpu, record);
+            }
+        });
+        if let Some(tracker) = &mut self.tracker {
+            tracker.drained(until);
+        }
+        until
+    }
+
+    /// Fills in the sample from what was last read.
+    pub fn take(&mut self, host: &Host, sample: &mut Sample, next_ns: u64) {
+        let until = self.drain();
+        self.review_processes();
+        let setup = &sample.setup;
+        sample.readings.clone_from(&self.totals);
+        for (reading, &cpu) in sample.cpus.iter_mut().zip(&setup.cpus) {
+            reading.busy = host.board.index_of(cpu).map_or(0, |position| self.cpu_ns[position]);
+            reading.elapsed = sample.time_ns;
+        }
+        sample.switching = self.tracker.as_mut().map(|tracker| tracker.take(until, next_ns, &self.ran, &setup.cpus));
+        self.ran.fill(None);
+        sample.threads = self.threads.iter_mut().filter_map(|(&tid, thread)| thread.take_work(tid)).collect();
+        sample.notices.append(&mut self.notices);
+    }
+
+    /// Keeps the family up to date, and finds processes that the kernel stopped counting because they
+    /// gained privileges, which its records tell as an exit.
+    fn review_processes(&mut self) {
+        let Some(family) = &self.family else { return };
+        let mut family = lock(family);
+        let (born, gone) = (std::mem::take(&mut self.born), std::mem::take(&mut self.gone));
+        for pid in born.union(&gone) {
+            let Some(task) = family.notice(*pid).filter(|task| !task.ended && gone.contains(pid)) else {
+                continue;
+            };
+            self.notices.push(format!(
+                "{}[{pid}] ran a set-uid or privileged program, and the kernel stopped counting it; \
+                 attach to it with -p as root",
+                task.name
+            ));
+            if *pid == family.leader.id {
+                let open = self.totals.iter_mut().filter(|total| total.status == Status::Open);
+                open.for_each(|total| total.status = Status::Denied);
+            }
+        }
+    }
+
+    pub fn set_enabled(&mut self, enabled: bool) {
+        self.threads.values_mut().for_each(|thread| thread.set_enabled(enabled));
+    }
+}

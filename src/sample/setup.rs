@@ -1,0 +1,155 @@
+//! What is being counted, and for whom.
+
+use serde::{Deserialize, Serialize};
+
+use super::Status;
+use crate::events::{Code, Event, Kind, Mode, Ratio, Role};
+use crate::machine::{Board, Cluster};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Setup {
+    pub scope: Scope,
+    /// The CPUs that are counted, ascending.
+    pub cpus: Vec<u32>,
+    /// The chosen events first, in the user's order.
+    pub series: Vec<Series>,
+    pub ratios: Vec<Ratio>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum Scope {
+    #[default]
+    Machine,
+    Process {
+        pid: u32,
+        name: String,
+    },
+}
+
+/// One event as it was opened.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Series {
+    pub event: Event,
+    /// What is really counted, which permissions may have narrowed.
+    pub mode: Mode,
+    pub purpose: Purpose,
+    /// For each cluster, why it is not counted there.
+    pub refusals: Vec<Option<Refusal>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Purpose {
+    Chosen,
+    /// Opened to check the chosen events, or for a column of the screen.
+    Helper,
+    /// Raises the overflows of the series at this index. That one does the counting, because
+    /// throttling stops this one.
+    Overflow(usize),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Refusal {
+    pub status: Status,
+    /// The cause and the smallest fix.
+    pub reason: String,
+}
+
+impl Scope {
+    pub fn pid(&self) -> Option<u32> {
+        match self {
+            Self::Machine => None,
+            Self::Process { pid, .. } => Some(*pid),
+        }
+    }
+}
+
+impl Series {
+    /// What it means on a cluster, whether or not it could be opened.
+    pub fn code(&self, cluster: usize) -> Option<&Code> {
+        self.event.codes[cluster].as_ref().ok()
+    }
+
+    /// The code to open on a cluster, unless it was refused there.
+    pub fn open_code(&self, cluster: usize) -> Option<&Code> {
+        self.code(cluster).filter(|_| self.refusals[cluster].is_none())
+    }
+
+    pub fn is_open(&self) -> bool {
+        self.refusals.iter().any(Option::is_none)
+    }
+
+    pub fn is_hardware(&self) -> bool {
+        self.event.kind == Kind::Hardware
+    }
+
+    /// The most that a hardware event can count in a second.
+    pub fn top_rate(&self, cluster: &Cluster) -> f64 {
+        let per_cycle = if self.event.role == Role::Cycles { 1.0 } else { cluster.ipc_ceiling() };
+        cluster.clock_ceiling_hz() * per_cycle
+    }
+
+    /// The least time in which its register can wrap, if a wrap can go unnoticed on this cluster.
+    pub fn shortest_wrap_ns(&self, cluster: &Cluster) -> Option<u64> {
+        let narrow = self.is_hardware() && cluster.driver()?.has_narrow_counters();
+        narrow.then(|| ((1u64 << 32) as f64 / self.top_rate(cluster) * 1e9) as u64)
+    }
+
+    /// Whether both count the same thing, so that one's history continues the other's.
+    pub fn continues(&self, other: &Self) -> bool {
+        self.mode == other.mode
+            && std::mem::discriminant(&self.purpose) == std::mem::discriminant(&other.purpose)
+            && self.event.codes == other.event.codes
+    }
+}
+
+impl Setup {
+    /// Where a series and a CPU, both given by position, lie in a list of readings.
+    pub fn cell(&self, series: usize, cpu: usize) -> usize {
+        series * self.cpus.len() + cpu
+    }
+
+    pub fn chosen(&self) -> impl Iterator<Item = (usize, &Series)> {
+        self.series.iter().enumerate().filter(|(_, series)| series.purpose == Purpose::Chosen)
+    }
+
+    /// Each overflow series, and the series that counts for it.
+    pub fn armed(&self) -> impl Iterator<Item = (usize, usize)> {
+        self.series.iter().enumerate().filter_map(|(index, series)| match series.purpose {
+            Purpose::Overflow(counting) => Some((index, counting)),
+            _ => None,
+        })
+    }
+
+    /// The open series whose counts are a whole count of this role.
+    pub fn with_role(&self, role: Role) -> impl Iterator<Item = (usize, &Series)> {
+        self.series.iter().enumerate().filter(move |(_, series)| {
+            series.event.role == role
+                && series.is_open()
+                && !matches!(series.purpose, Purpose::Overflow(_))
+        })
+    }
+
+    /// The position here of another setup's series.
+    pub fn find(&self, series: &Series) -> Option<usize> {
+        self.series.iter().position(|known| known.continues(series))
+    }
+
+    /// How many general counters it takes on a cluster.
+    pub fn counters_used(&self, cluster: usize) -> usize {
+        let hardware = self.series.iter().filter(|series| series.is_hardware());
+        let codes = hardware.filter_map(|series| series.open_code(cluster));
+        codes.filter(|code| !code.on_cycle_counter).count()
+    }
+
+    /// Whether every index in it is in range, as the model and the views assume.
+    pub fn fits(&self, board: &Board) -> bool {
+        let (series, clusters) = (self.series.len(), board.clusters.len());
+        self.cpus.is_sorted_by(|a, b| a < b)
+            && self.cpus.iter().all(|&cpu| board.cluster_of(cpu).is_some_and(|at| at < clusters))
+            && self.series.iter().all(|series| {
+                series.event.codes.len() == clusters && series.refusals.len() == clusters
+            })
+            && self.armed().all(|(_, counting)| counting < series)
+            && self.ratios.iter().all(|ratio| ratio.over < series && ratio.under < series)
+    }
+}
