@@ -5,7 +5,15 @@
 
 pub mod collect;
 pub mod events;
+mod locks;
 pub mod machine;
 pub mod probe;
 pub mod sample;
-mod locks;
+pub mod cli;
+pub mod mailbox;
+pub mod model;
+pub mod recording;
+pub mod report;
+pub mod run;
+pub mod text;
+pub mod tui;

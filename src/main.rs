@@ -1,1 +1,25 @@
-fn main() {}
+//! From arguments to a mode, and from its outcome to an exit status.
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use clap::Parser;
+use pmutop::cli::{Cli, Usage};
+use pmutop::run;
+use pmutop::text::printable;
+
+fn main() -> ExitCode {
+    let outcome = match Cli::try_parse() {
+        Ok(cli) => run::run(cli),
+        Err(error) if error.use_stderr() => Err(Usage::from(error).into()),
+        Err(help) => help.print().map(|()| ExitCode::SUCCESS).map_err(Into::into),
+    };
+    outcome.unwrap_or_else(|error| {
+        if run::is_closed_pipe(&error) {
+            return ExitCode::SUCCESS;
+        }
+        // The terminal may be gone, and then there is nobody to tell.
+        let _ = writeln!(io::stderr(), "pmutop: {}", printable(&format!("{error:#}")));
+        ExitCode::from(if error.is::<Usage>() { 2 } else { 1 })
+    })
+}

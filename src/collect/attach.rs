@@ -68,7 +68,9 @@ impl Lineage {
     fn learn(&mut self, rings: &mut Option<TargetRings>) {
         let Some(rings) = rings else { return };
         rings.drain(|_, record| match record {
-            Record::Fork { time, tid, parent_tid, .. } => drop(self.births.insert(tid, (parent_tid, time))),
+            Record::Fork { time, tid, parent_tid, .. } => {
+                drop(self.births.insert(tid, (parent_tid, time)))
+            }
             Record::Lost { .. } | Record::Full => self.lost_records = true,
             _ => {}
         });
@@ -91,9 +93,12 @@ pub fn attach(host: &Host, pattern: &Pattern, family: &mut Family) -> Result<Att
             std::thread::sleep(Duration::from_millis(round));
             lineage.learn(&mut rings);
         }
-        let mut tasks: Vec<_> = threads.into_iter().filter_map(|(pid, tid)| {
-            Some((pid, process::task(&host.root, pid, tid).filter(|task| !task.ended)?))
-        }).collect();
+        let mut tasks: Vec<_> = threads
+            .into_iter()
+            .filter_map(|(pid, tid)| {
+                Some((pid, process::task(&host.root, pid, tid).filter(|task| !task.ended)?))
+            })
+            .collect();
         let inherited: Vec<_> = tasks.iter().map(|(_, task)| lineage.inherited(task.id)).collect();
         let settled = inherited.iter().all(|inherited| *inherited == Inherited::Everything);
         if settled || round == ROUNDS || (round > 0 && rings.is_none()) {
@@ -131,12 +136,19 @@ pub fn attach(host: &Host, pattern: &Pattern, family: &mut Family) -> Result<Att
                 }
                 Err((Some(Errno::ACCESS | Errno::PERM), _)) => {
                     if refused.insert(pid) {
-                        attached.notices.push(format!("a child is not counted: {}", not_ours(host, &task)));
+                        attached
+                            .notices
+                            .push(format!("a child is not counted: {}", not_ours(host, &task)));
                     }
                 }
                 Err((_, error)) => {
-                    let each = host.board.cpus.len() * 2 + pattern.setup.cpus.len() * pattern.setup.series.len();
-                    return Err(super::limits::explain(error, all * each, &format!("{all} threads")));
+                    let each = host.board.cpus.len() * 2
+                        + pattern.setup.cpus.len() * pattern.setup.series.len();
+                    return Err(super::limits::explain(
+                        error,
+                        all * each,
+                        &format!("{all} threads"),
+                    ));
                 }
             }
             lineage.learn(&mut rings);

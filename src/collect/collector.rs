@@ -86,7 +86,8 @@ impl Watched {
 }
 
 impl Collector {
-    /// Call it from the main thread: rings work only while the thread that opened them lives.
+    /// Call it from the main thread: rings work only while the thread that opened them lives. After
+/// an error, call [`super::undo`].
     pub fn open(host: Host, options: Options) -> Result<Self> {
         limits::raise();
         let Options { wish, target, interactive, recorded, .. } = options;
@@ -103,17 +104,24 @@ impl Collector {
             None => Watched::scope(watched.as_ref()),
         };
         let (setup, said) = plan(&host, &wish, scope);
-        if let Some(why) = why_nothing_counts(&setup).filter(|_| !interactive || setup.scope != Scope::Machine) {
-            let hint = if setup.scope == Scope::Machine && !host.access.may_count_machine() && host.access.may_count_own() {
+        if let Some(why) =
+            why_nothing_counts(&setup).filter(|_| !interactive || setup.scope != Scope::Machine)
+        {
+            let hint = if setup.scope == Scope::Machine
+                && !host.access.may_count_machine()
+                && host.access.may_count_own()
+            {
                 "; your own processes can be counted with -p or -- COMMAND"
             } else {
                 ""
             };
             bail!("nothing can be counted: {why}{hint}");
         }
-        let mut command = None;
+        if options.hardware_divider == Some(true) { vitals.dividers.set(true); }
+let mut command = None;
         let live = if let Some(launch) = launch {
-            let (counters, launched) = launch.start(&host, setup, wish.records, options.pin.as_deref())?;
+            let (counters, launched) =
+                launch.start(&host, setup, wish.records, options.pin.as_deref())?;
             options.pin.iter().for_each(|cpus| pin::adopt(&host, &launched.family, cpus));
             watched = Some(Watched::new(launched.family.clone()));
             command = Some(launched);
@@ -121,19 +129,26 @@ impl Collector {
         } else {
             let family = watched.as_ref().map(|watched| &watched.family);
             let mut counters = Counters::open(&host, setup, family, wish.records)?;
-            family.zip(options.pin.as_ref()).map(|(family, cpus)| pin::pin(&host, family, cpus)).transpose()?;
-            if options.hardware_divider == Some(true) {
-                vitals.dividers.set(true);
-            }
+            family
+                .zip(options.pin.as_ref())
+                .map(|(family, cpus)| pin::pin(&host, family, cpus))
+                .transpose()?;
             counters.read();
-            counters
-        };
-        if command.is_some() && options.hardware_divider == Some(true) {
-            vitals.dividers.set(true);
-        }
+counters };
         let mut notices = said.clone();
         notices.extend(options.pin.as_deref().map(pinned_notice));
-        Ok(Self { host, live, vitals, watched, wish, pinned: options.pin, command, recorded, notices, said })
+        Ok(Self {
+            host,
+            live,
+            vitals,
+            watched,
+            wish,
+            pinned: options.pin,
+            command,
+            recorded,
+            notices,
+            said,
+        })
     }
 
     /// A sample of what was last read.
@@ -154,22 +169,28 @@ impl Collector {
     /// keep the totals whole.
     pub fn guard_ns(&self, setup: &Setup) -> Option<u64> {
         let board = &self.host.board;
-        let exposed = |cluster: &usize| board.cpus_in(*cluster).any(|cpu| !self.vitals.interrupt_works(cpu));
+        let exposed =
+            |cluster: &usize| board.cpus_in(*cluster).any(|cpu| !self.vitals.interrupt_works(cpu));
         let wraps = (0..board.clusters.len()).filter(exposed).flat_map(|cluster| {
-            let open = setup.series.iter().filter(move |series| series.open_code(cluster).is_some());
+            let open =
+                setup.series.iter().filter(move |series| series.open_code(cluster).is_some());
             open.filter_map(move |series| series.shortest_wrap_ns(&board.clusters[cluster]))
         });
         wraps.min().map(|wrap_ns| wrap_ns / 2)
     }
 
     pub fn with_events(&self, events: Vec<Event>) -> Result<Replacement> {
-        let replacement = self.prepare(Wish { events, by_default: false, ..self.wish.clone() }, self.watched.as_ref())?;
+        let replacement = self.prepare(
+            Wish { events, by_default: false, ..self.wish.clone() },
+            self.watched.as_ref(),
+        )?;
         let is_new = |series: &&Series| self.live.setup.find(series).is_none();
         let mut chosen = replacement.counters.setup.chosen().map(|(_, series)| series);
-        match chosen.find(|series| is_new(series) && !series.is_open()) {
-            Some(series) => bail!("{}: {}", series.event.name, first_reason(series)),
-            None => Ok(replacement),
-        }
+        if let Some(series) = chosen.find(|series| is_new(series) && !series.is_open()) {
+bail!("{}: {}", series.event.name, first_reason(series));
+}
+drop(chosen);
+Ok(replacement)
     }
 
     pub fn with_records(&self, records: Option<bool>) -> Result<Replacement> {
@@ -189,18 +210,32 @@ impl Collector {
         if let Some(why) = why_nothing_counts(&setup) {
             bail!(why);
         }
-        let counters = Counters::open(&self.host, setup, watched.map(|watched| &watched.family), wish.records)?;
+        let counters = Counters::open(
+            &self.host,
+            setup,
+            watched.map(|watched| &watched.family),
+            wish.records,
+        )?;
         Ok(Replacement { counters, wish, notices })
     }
 
     pub fn replace(&mut self, replacement: Replacement) {
-        self.notices.extend(replacement.notices.iter().filter(|notice| !self.said.contains(notice)).cloned());
-        (self.live, self.wish, self.said) = (replacement.counters, replacement.wish, replacement.notices);
+        self.notices.extend(
+            replacement.notices.iter().filter(|notice| !self.said.contains(notice)).cloned(),
+        );
+        (self.live, self.wish, self.said) =
+            (replacement.counters, replacement.wish, replacement.notices);
     }
 
     /// One event alone, in the current scope, beside the live ones.
     pub fn open_preview(&self, event: Event) -> Result<Counters> {
-        let wish = Wish { events: vec![event], by_default: false, scheduler: false, records: false, cpus: self.wish.cpus.clone() };
+        let wish = Wish {
+            events: vec![event],
+            by_default: false,
+            scheduler: false,
+            records: false,
+            cpus: self.wish.cpus.clone(),
+        };
         Ok(self.prepare(wish, self.watched.as_ref())?.counters)
     }
 
@@ -214,7 +249,8 @@ impl Collector {
             })?,
             None => pin::release(),
         }
-        let notice = cpus.as_deref().map_or("unpinned: the affinity is as it was".into(), pinned_notice);
+        let notice =
+            cpus.as_deref().map_or("unpinned: the affinity is as it was".into(), pinned_notice);
         self.pinned = cpus;
         self.notices.push(notice.clone());
         Ok(notice)
@@ -237,6 +273,7 @@ fn pinned_notice(cpus: &[u32]) -> String {
 }
 
 fn first_reason(series: &Series) -> &str {
-    let mut refusals = series.refusals.iter().flatten().filter(|refusal| refusal.status != Status::Elsewhere);
+    let mut refusals =
+        series.refusals.iter().flatten().filter(|refusal| refusal.status != Status::Elsewhere);
     refusals.next().map_or("it cannot be counted on these CPUs", |refusal| &refusal.reason)
 }

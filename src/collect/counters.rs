@@ -29,17 +29,30 @@ enum Bank {
 
 impl Counters {
     /// The whole machine's, or a running target's.
-    pub fn open(host: &Host, setup: Setup, family: Option<&Arc<Mutex<Family>>>, switches: bool) -> Result<Self> {
+    pub fn open(
+        host: &Host,
+        setup: Setup,
+        family: Option<&Arc<Mutex<Family>>>,
+        switches: bool,
+    ) -> Result<Self> {
         let overflows = OverflowRings::open(&setup, &host.board)?;
         if let Some(family) = family {
             let rings = TargetCounters::open_rings(host)?;
-            let target = TargetCounters::open(host, &setup, &overflows, Some(family.clone()), rings, switches)?;
+            let target = TargetCounters::open(
+                host,
+                &setup,
+                &overflows,
+                Some(family.clone()),
+                rings,
+                switches,
+            )?;
             return Ok(Self::for_target(setup, target, overflows));
         }
         let (cpus, series) = (setup.cpus.len(), setup.series.len());
         let bank = (0..cpus).map(|index| CpuCounters::open(&setup, &host.board, index, &overflows));
         let bank = bank.collect::<Result<_, _>>();
-        let bank = bank.map_err(|error| limits::explain(error, cpus * series, &format!("{cpus} CPUs")))?;
+        let bank =
+            bank.map_err(|error| limits::explain(error, cpus * series, &format!("{cpus} CPUs")))?;
         Ok(Self::new(setup, Bank::Machine(bank), overflows))
     }
 
@@ -94,7 +107,8 @@ impl Counters {
                 for series in 0..setup.series.len() {
                     sample.readings.extend(cpus.iter().map(|cpu| cpu.reading(series)));
                 }
-                let regrouped = cpus.iter_mut().map(|cpu| cpu.mend(setup, &host.board, &self.overflows));
+                let regrouped =
+                    cpus.iter_mut().map(|cpu| cpu.mend(setup, &host.board, &self.overflows));
                 if regrouped.filter(|&regrouped| regrouped).count() > 0 {
                     sample.notices.push(
                         "the events never got to run together, since a watchdog or another profiler \

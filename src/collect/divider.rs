@@ -6,9 +6,9 @@ use std::sync::Mutex;
 use anyhow::{Result, bail};
 
 use super::registers::{on_cpu, pmuserenr_is_readable, read_divider, write_divider};
+use crate::locks::{lock, lock_soon};
 use crate::machine::{Board, Driver};
 use crate::sample::DividerBit;
-use crate::locks::{lock, lock_soon};
 
 /// Each bit as it was before pmutop first wrote it. Global, so that a panic on any thread can undo it.
 static ORIGINAL: Mutex<BTreeMap<u32, bool>> = Mutex::new(BTreeMap::new());
@@ -20,7 +20,10 @@ pub struct Dividers {
 
 impl Dividers {
     pub fn find(board: &Board, cpus: &[u32]) -> Self {
-        let is_armv7 = |cpu: &&u32| board.cluster_of(**cpu).and_then(|at| board.clusters[at].driver()) == Some(Driver::Armv7);
+        let is_armv7 = |cpu: &&u32| {
+            board.cluster_of(**cpu).and_then(|at| board.clusters[at].driver())
+                == Some(Driver::Armv7)
+        };
         let candidates = cpus.iter().filter(is_armv7).filter(|_| pmuserenr_is_readable());
         Self { bits: candidates.filter_map(|&cpu| Some((cpu, read(cpu)?))).collect() }
     }

@@ -31,7 +31,8 @@ impl Family {
     /// Looks again at a process that a record spoke of. A member stays one after its parent ends,
     /// when `/proc` can no longer tell whose it was.
     pub fn notice(&mut self, pid: u32) -> Option<Task> {
-        let same = |task: &Task| self.members.get(&pid).is_none_or(|&started| started == task.started);
+        let same =
+            |task: &Task| self.members.get(&pid).is_none_or(|&started| started == task.started);
         let task = process::task(&self.root, pid, pid).filter(same).filter(Self::lives);
         match &task {
             Some(task) => self.members.insert(pid, task.started),
@@ -47,7 +48,8 @@ impl Family {
         let mut children: BTreeMap<u32, Vec<&Task>> = BTreeMap::new();
         all.iter().for_each(|task| children.entry(task.parent).or_default().push(task));
         let known = std::mem::take(&mut self.members);
-        let mut found: Vec<_> = all.iter().filter(|task| known.get(&task.id) == Some(&task.started)).collect();
+        let mut found: Vec<_> =
+            all.iter().filter(|task| known.get(&task.id) == Some(&task.started)).collect();
         while let Some(task) = found.pop() {
             self.members.insert(task.id, task.started);
             found.extend(children.remove(&task.id).into_iter().flatten());

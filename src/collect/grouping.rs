@@ -37,7 +37,9 @@ impl Grouping {
                 _ if matches!(series.purpose, Purpose::Overflow(_)) => alone.push(vec![index]),
                 Kind::Hardware => hardware.push(vec![index]),
                 // To the kernel, each clock is a PMU of its own.
-                Kind::Software if code.type_id == SOFTWARE_PMU && series.event.role != Role::Clock => {
+                Kind::Software
+                    if code.type_id == SOFTWARE_PMU && series.event.role != Role::Clock =>
+                {
                     software.push(index);
                 }
                 _ => alone.push(vec![index]),
@@ -53,10 +55,17 @@ impl Grouping {
         }
         if board.clusters[cluster].driver() == Some(Driver::Mips) {
             // These fit any counter, and would take one that a restricted event needs.
-            let fits_any = |&index: &usize| matches!(setup.series[index].event.role, Role::Cycles | Role::Instructions);
+            let fits_any = |&index: &usize| {
+                matches!(setup.series[index].event.role, Role::Cycles | Role::Instructions)
+            };
             hardware.iter_mut().for_each(|group| group.sort_by_key(fits_any));
         }
-        hardware.into_iter().chain([software]).chain(alone).filter(|group| !group.is_empty()).collect()
+        hardware
+            .into_iter()
+            .chain([software])
+            .chain(alone)
+            .filter(|group| !group.is_empty())
+            .collect()
     }
 }
 

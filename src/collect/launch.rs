@@ -12,6 +12,7 @@ use rustix::process::{Pid, Resource, Signal, kill_process, setrlimit, setsid};
 
 use super::counters::Counters;
 use super::family::Family;
+use super::record::now;
 use super::rings::OverflowRings;
 use super::target::TargetCounters;
 use super::{Host, limits, pin};
@@ -42,7 +43,13 @@ pub struct Launched {
 }
 
 impl Launch {
-    pub fn start(self, host: &Host, mut setup: Setup, switches: bool, pinned: Option<&[u32]>) -> Result<(Counters, Launched)> {
+    pub fn start(
+        self,
+        host: &Host,
+        mut setup: Setup,
+        switches: bool,
+        pinned: Option<&[u32]>,
+    ) -> Result<(Counters, Launched)> {
         let overflows = OverflowRings::open(&setup, &host.board)?;
         let rings = TargetCounters::open_rings(host)?;
         let program = self.words[0].to_string_lossy().into_owned();
@@ -51,18 +58,22 @@ impl Launch {
         let launcher = || {
             let target = TargetCounters::open(host, &setup, &overflows, None, rings, switches)?;
             pinned.map(|cpus| pin::pin_caller(host, cpus)).transpose()?;
-            let child = command.spawn().with_context(|| format!("cannot start `{program}`"))?;
-            anyhow::Ok((target, child))
+            let began = now();
+let child = command.spawn().with_context(|| format!("cannot start `{program}`"))?;
+            anyhow::Ok((target, child, began))
         };
         let joined = std::thread::scope(|scope| scope.spawn(launcher).join());
-        let (mut target, child) = joined.map_err(|_| anyhow!("cannot start `{program}`"))??;
-        let mut task = process::task(&host.root, child.id(), child.id()).context("/proc does not show the command")?;
+        let (mut target, child, began) = joined.map_err(|_| anyhow!("cannot start `{program}`"))??;
+        let mut task = process::task(&host.root, child.id(), child.id())
+            .context("/proc does not show the command")?;
         // The kernel may not have renamed it yet.
         task.name = program.rsplit('/').next().unwrap_or_default().into();
         setup.scope = Scope::Process { pid: task.id, name: task.name.clone() };
         let family = Arc::new(Mutex::new(Family::of(&host.root, task.clone())));
         target.adopt(&task, family.clone());
-        Ok((Counters::for_target(setup, target, overflows), Launched { child, family }))
+        let mut counters = Counters::for_target(setup, target, overflows);
+counters.read_at = began;
+Ok((counters, Launched { child, family }))
     }
 
     fn command(self) -> Result<Command> {
@@ -72,7 +83,9 @@ impl Launch {
         match self.streams {
             Streams::Inherited => &mut command,
             Streams::OutputToStderr => command.stdout(std::io::stderr()),
-            Streams::Captured(file) => command.stdin(Stdio::null()).stdout(file.try_clone()?).stderr(file),
+            Streams::Captured(file) => {
+                command.stdin(Stdio::null()).stdout(file.try_clone()?).stderr(file)
+            }
         };
         let files = limits::original();
         let prepare = move || {

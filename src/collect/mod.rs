@@ -60,11 +60,12 @@ pub fn undo() {
 
 /// Each series's reading on a CPU before anything is counted.
 fn refused_readings(setup: &Setup, cpu: u32, cluster: usize) -> Vec<Reading> {
-    let statuses = setup.series.iter().map(|series| match (&series.event.kind, &series.refusals[cluster]) {
-        (Kind::Shared(readers), _) if !readers.contains(&cpu) => Status::Elsewhere,
-        (_, Some(refusal)) => refusal.status,
-        _ => Status::Open,
-    });
+    let statuses =
+        setup.series.iter().map(|series| match (&series.event.kind, &series.refusals[cluster]) {
+            (Kind::Shared(readers), _) if !readers.contains(&cpu) => Status::Elsewhere,
+            (_, Some(refusal)) => refusal.status,
+            _ => Status::Open,
+        });
     statuses.map(|status| Reading { status, ..Reading::default() }).collect()
 }
 

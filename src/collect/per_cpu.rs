@@ -45,7 +45,12 @@ struct Member {
 }
 
 impl CpuCounters {
-    pub fn open(setup: &Setup, board: &Board, index: usize, rings: &OverflowRings) -> io::Result<Self> {
+    pub fn open(
+        setup: &Setup,
+        board: &Board,
+        index: usize,
+        rings: &OverflowRings,
+    ) -> io::Result<Self> {
         let cpu = setup.cpus[index];
         let cluster = board.cluster_of(cpu).unwrap_or_default();
         let totals = refused_readings(setup, cpu, cluster);
@@ -69,7 +74,10 @@ impl CpuCounters {
                     return Ok(());
                 }
                 (Err::<_, io::Error>(error), Some(looser))
-                    if matches!(Errno::from_io_error(&error), Some(Errno::INVAL | Errno::NOSPC)) =>
+                    if matches!(
+                        Errno::from_io_error(&error),
+                        Some(Errno::INVAL | Errno::NOSPC)
+                    ) =>
                 {
                     self.grouping = looser;
                 }
@@ -78,12 +86,19 @@ impl CpuCounters {
         }
     }
 
-    fn open_group(&self, group: &[usize], setup: &Setup, rings: &OverflowRings) -> io::Result<Group> {
-        let format = ReadFormat::GROUP | ReadFormat::TOTAL_TIME_ENABLED | ReadFormat::TOTAL_TIME_RUNNING;
+    fn open_group(
+        &self,
+        group: &[usize],
+        setup: &Setup,
+        rings: &OverflowRings,
+    ) -> io::Result<Group> {
+        let format =
+            ReadFormat::GROUP | ReadFormat::TOTAL_TIME_ENABLED | ReadFormat::TOTAL_TIME_RUNNING;
         let mut members: Vec<Member> = Vec::new();
         for &series in group {
             let place = Place::Cpu(self.cpu);
-            let mut builder = plan::builder(&setup.series[series], self.cluster, place).ok_or(Errno::NOENT)?;
+            let mut builder =
+                plan::builder(&setup.series[series], self.cluster, place).ok_or(Errno::NOENT)?;
             // The leader is enabled throughout, or ARM's check that the group fits would skip it.
             let counter = match members.first_mut() {
                 None => builder.read_format(format).build()?,
@@ -167,7 +182,8 @@ impl Group {
             total.running_ns += ran;
         }
         // perf's clock is not the monotonic one, and on some boards moves only once a tick.
-        due + ROTATION_NS + at_least_ns / 100 >= at_least_ns && (due > 0 || at_least_ns < ROTATION_NS / 2)
+        due + ROTATION_NS + at_least_ns / 100 >= at_least_ns
+            && (due > 0 || at_least_ns < ROTATION_NS / 2)
     }
 }
 

@@ -63,7 +63,9 @@ pub fn herald(tid: u32, cpu: u32) -> Builder<'static> {
 impl ThreadCounters {
     pub fn open(pattern: &Pattern, tid: u32, name: &str) -> io::Result<Self> {
         let Pattern { setup, board, .. } = pattern;
-        let build = |mut builder: Builder| builder.enabled(!pattern.from_exec).enable_on_exec(pattern.from_exec).build();
+        let build = |mut builder: Builder| {
+            builder.enabled(!pattern.from_exec).enable_on_exec(pattern.from_exec).build()
+        };
         let mut seats = Vec::with_capacity(board.cpus.len());
         for (position, cpu) in board.cpus.iter().enumerate() {
             let place = Place::Family { tid, cpu: cpu.id };
@@ -80,7 +82,9 @@ impl ThreadCounters {
             let index = setup.cpus.binary_search(&cpu.id).ok();
             let mut taps = Vec::new();
             for (series, event) in setup.series.iter().enumerate() {
-                if let (Some(index), Some(builder)) = (index, plan::builder(event, cpu.cluster, place)) {
+                if let (Some(index), Some(builder)) =
+                    (index, plan::builder(event, cpu.cluster, place))
+                {
                     let counter = build(builder)?;
                     pattern.overflows.attach(series, index, &counter)?;
                     taps.push(Tap { series, counter, value: 0, running_ns: 0, lead_ns: 0 });
@@ -109,10 +113,15 @@ impl ThreadCounters {
                 let total = &mut totals[setup.cell(tap.series, index)];
                 total.due_ns += due;
                 let Ok(data) = tap.counter.read_full() else { continue };
-                let count = data.count().wrapping_sub(std::mem::replace(&mut tap.value, data.count()));
+                let count =
+                    data.count().wrapping_sub(std::mem::replace(&mut tap.value, data.count()));
                 let counted = advance(&mut tap.running_ns, nanos(data.time_running()));
                 // Only hardware events can be short of a counter.
-                let running = if setup.series[tap.series].is_hardware() { due.min(counted + tap.lead_ns) } else { due };
+                let running = if setup.series[tap.series].is_hardware() {
+                    due.min(counted + tap.lead_ns)
+                } else {
+                    due
+                };
                 tap.lead_ns = counted.saturating_sub(due);
                 total.value = total.value.wrapping_add(count);
                 total.running_ns += running;

@@ -10,8 +10,8 @@ use rustix::thread::{CpuSet, gettid, sched_setaffinity};
 
 use super::Host;
 use super::family::Family;
-use crate::machine::{self, Root, format_cpu_list, process};
 use crate::locks::{lock, lock_soon};
+use crate::machine::{self, Root, format_cpu_list, process};
 
 /// New threads inherit the old mask until their parent has been changed, so it takes a few passes.
 const PASSES: usize = 16;
@@ -39,7 +39,9 @@ pub fn pin(host: &Host, family: &Arc<Mutex<Family>>, cpus: &[u32]) -> Result<()>
         bail!("process {leader} has ended");
     };
     begin(host, family, cpus, leader_before);
-    let result = (0..PASSES).map(|pass| pin_pass(host, family, cpus, pass == 0)).find(|changed| !matches!(changed, Ok(true)));
+    let result = (0..PASSES)
+        .map(|pass| pin_pass(host, family, cpus, pass == 0))
+        .find(|changed| !matches!(changed, Ok(true)));
     result.transpose().map(drop).inspect_err(|_| release())
 }
 
@@ -61,11 +63,15 @@ pub fn release() {
         (process::task(&pin.root, pid, tid)?.started == *started).then_some(mask)
     };
     for _ in 0..PASSES {
-        let Some(threads) = lock_soon(&pin.family).map(|mut family| family.threads()) else { break };
+        let Some(threads) = lock_soon(&pin.family).map(|mut family| family.threads()) else {
+            break;
+        };
         let mut changed = false;
         for (pid, tid) in threads {
             let mask = former(pid, tid).or_else(|| former(pid, pid)).unwrap_or(&pin.leader_before);
-            if *mask != pin.cpus && process::allowed_cpus(&pin.root, pid, tid).as_ref() == Some(&pin.cpus) {
+            if *mask != pin.cpus
+                && process::allowed_cpus(&pin.root, pid, tid).as_ref() == Some(&pin.cpus)
+            {
                 changed |= set(tid, mask).is_ok();
             }
         }
@@ -79,7 +85,9 @@ pub fn release() {
 fn check(host: &Host, cpus: &[u32]) -> Result<()> {
     let online = machine::online_cpus(&host.root)?;
     match cpus.iter().find(|cpu| !online.contains(cpu)) {
-        Some(cpu) => bail!("cannot pin to CPU {cpu}, which is offline; online: {}", format_cpu_list(&online)),
+        Some(cpu) => {
+            bail!("cannot pin to CPU {cpu}, which is offline; online: {}", format_cpu_list(&online))
+        }
         None => Ok(()),
     }
 }
@@ -88,7 +96,8 @@ fn begin(host: &Host, family: &Arc<Mutex<Family>>, cpus: &[u32], leader_before: 
     let own_before = own_mask(&host.root);
     let elsewhere: Vec<_> = own_before.iter().copied().filter(|cpu| !cpus.contains(cpu)).collect();
     let (root, family, cpus) = (host.root.clone(), family.clone(), cpus.to_vec());
-    *lock(&PIN) = Some(Pin { root, family, cpus, before: BTreeMap::new(), leader_before, own_before });
+    *lock(&PIN) =
+        Some(Pin { root, family, cpus, before: BTreeMap::new(), leader_before, own_before });
     move_self(&host.root, &elsewhere);
 }
 
@@ -98,11 +107,15 @@ fn pin_pass(host: &Host, family: &Mutex<Family>, cpus: &[u32], first: bool) -> R
     let mut changed = false;
     for (pid, tid) in threads {
         let task = process::task(&host.root, pid, tid).filter(|task| !task.ended);
-        let (Some(task), Some(mask)) = (task, process::allowed_cpus(&host.root, pid, tid)) else { continue };
+        let (Some(task), Some(mask)) = (task, process::allowed_cpus(&host.root, pid, tid)) else {
+            continue;
+        };
         let is_pinned = mask == cpus;
         // After the first pass, a thread with the new mask only inherited it.
         if first || !is_pinned {
-            lock(&PIN).iter_mut().for_each(|pin| drop(pin.before.entry(tid).or_insert((task.started, mask.clone()))));
+            lock(&PIN).iter_mut().for_each(|pin| {
+                drop(pin.before.entry(tid).or_insert((task.started, mask.clone())))
+            });
         }
         if !is_pinned {
             set_and_verify(&host.root, pid, tid, cpus).inspect_err(|_| drop(set(tid, &mask)))?;
@@ -118,12 +131,17 @@ fn set_and_verify(root: &Root, pid: u32, tid: u32, cpus: &[u32]) -> Result<()> {
     match set(tid, cpus) {
         Ok(()) | Err(Errno::SRCH) => {}
         Err(Errno::PERM) => bail!("cannot pin process {pid}, which belongs to another user"),
-        Err(Errno::INVAL) => bail!("cannot pin process {pid} to CPU {list}: its cpuset or the kernel forbids it"),
+        Err(Errno::INVAL) => {
+            bail!("cannot pin process {pid} to CPU {list}: its cpuset or the kernel forbids it")
+        }
         Err(error) => bail!("cannot pin process {pid} to CPU {list}: {error}"),
     }
     match process::allowed_cpus(root, pid, tid) {
         Some(got) if got != cpus => {
-            bail!("cannot pin process {pid} to CPUs {list}: the kernel allows only {}", format_cpu_list(&got))
+            bail!(
+                "cannot pin process {pid} to CPUs {list}: the kernel allows only {}",
+                format_cpu_list(&got)
+            )
         }
         _ => Ok(()),
     }
@@ -131,7 +149,10 @@ fn set_and_verify(root: &Root, pid: u32, tid: u32, cpus: &[u32]) -> Result<()> {
 
 fn set(tid: u32, cpus: &[u32]) -> rustix::io::Result<()> {
     let mut mask = CpuSet::new();
-    cpus.iter().map(|&cpu| cpu as usize).filter(|&cpu| cpu < CpuSet::MAX_CPU).for_each(|cpu| mask.set(cpu));
+    cpus.iter()
+        .map(|&cpu| cpu as usize)
+        .filter(|&cpu| cpu < CpuSet::MAX_CPU)
+        .for_each(|cpu| mask.set(cpu));
     sched_setaffinity(Some(Pid::from_raw(tid as i32).ok_or(Errno::SRCH)?), &mask)
 }
 

@@ -39,15 +39,20 @@ pub fn plan(host: &Host, wish: &Wish, scope: Scope) -> (Setup, Vec<String>) {
     }
     if wish.by_default && !planner.setup.series.iter().any(Series::is_open) {
         let process = planner.setup.scope != Scope::Machine;
-        planner.add_named(if process { PROCESS_STAND_INS } else { MACHINE_STAND_INS }, Purpose::Chosen);
+        planner.add_named(
+            if process { PROCESS_STAND_INS } else { MACHINE_STAND_INS },
+            Purpose::Chosen,
+        );
     }
     let chosen: Vec<_> = planner.setup.series.iter().map(|series| series.event.clone()).collect();
     planner.setup.ratios = events::ratios(&chosen, &host.board);
     planner.add_overflows();
     planner.add_witnesses();
     if wish.scheduler && !(wish.records && planner.setup.scope != Scope::Machine) {
-        for (role, name) in [(Role::Switches, "context-switches"), (Role::Migrations, "cpu-migrations")] {
-            if !planner.setup.series.iter().any(|series| series.event.name == name && series.event.role == role) {
+        for (role, name) in
+            [(Role::Switches, "context-switches"), (Role::Migrations, "cpu-migrations")]
+        {
+            if planner.setup.scheduler(role).is_none() {
                 planner.add_named(name, Purpose::Helper);
             }
         }
@@ -69,7 +74,11 @@ pub fn why_nothing_counts(setup: &Setup) -> Option<String> {
 }
 
 /// The builder for a series on a cluster, unless it was refused there.
-pub fn builder(series: &Series, cluster: usize, place: Place) -> Option<perf_event::Builder<'static>> {
+pub fn builder(
+    series: &Series,
+    cluster: usize,
+    place: Place,
+) -> Option<perf_event::Builder<'static>> {
     series.open_code(cluster).map(|code| builder_for(series, code, place))
 }
 
@@ -132,36 +141,39 @@ impl Planner<'_> {
         }
     }
 
-    /// Where a counter is spare: cycles, to tell a dead PMU from a rare event; and cycles on a
-    /// general counter, to catch a divider or a reset by other code.
+    /// Where a counter is spare: cycles, to tell a dead PMU from a rare event; and an undivided
+    /// count of cycles, or else instructions, to catch a divider or a reset by other code.
     fn add_witnesses(&mut self) {
-        let board = &self.host.board;
-        let has = |setup: &Setup, role| setup.with_role(role).next().is_some();
-        let counts_hardware = self.setup.series.iter().any(|series| series.is_hardware() && series.is_open());
-        let cycles_are_free = board.clusters.iter().all(|cluster| cluster.driver().is_none_or(Driver::has_cycle_counter));
-        if counts_hardware && cycles_are_free && !has(&self.setup, Role::Cycles) && !has(&self.setup, Role::Instructions) {
-            if self.has_spare(0) {
+        let clusters = &self.host.board.clusters;
+        let drivers = || clusters.iter().filter_map(Cluster::driver);
+        let has_instructions = self.setup.with_role(Role::Instructions).next().is_some();
+        let cycles: Vec<_> = self.setup.with_role(Role::Cycles).map(|(_, series)| &series.event).collect();
+        match cycles[..] {
+            [] if !has_instructions && self.setup.counts_hardware() && drivers().all(Driver::has_cycle_counter) && self.has_spare(0) => {
                 self.add_named("cycles", Purpose::Helper);
             }
-            return;
+            [cycles] if drivers().any(Driver::has_divider) && self.has_spare(1) => {
+                let general = |(code, cluster): (&Result<Code, String>, &Cluster)| {
+                    let code = code.as_ref().ok().and_then(|code| overflow::general_cycles(code, cluster));
+                    code.ok_or_else(String::new)
+                };
+                let codes: Vec<_> = cycles.codes.iter().zip(clusters).map(general).collect();
+                if codes.iter().any(Result::is_ok) {
+                    let event = Event { name: "r11".into(), trigger: None, codes, ..cycles.clone() };
+                    self.add(event, Purpose::Helper);
+                } else if !has_instructions {
+                    self.add_named("instructions", Purpose::Helper);
+                }
+            }
+            _ => {}
         }
-        let on_cycle_counter = |series: &Series| series.event.codes.iter().flatten().any(|code| code.on_cycle_counter);
-        let cycles = self.setup.with_role(Role::Cycles).map(|(_, series)| series);
-        let (dedicated, general): (Vec<_>, Vec<_>) = cycles.partition(|series| on_cycle_counter(series));
-        let Some(cycles) = dedicated.first().filter(|_| general.is_empty() && self.has_spare(1)) else {
-            return;
-        };
-        let general = |(code, cluster): (&Result<Code, String>, &Cluster)| {
-            code.as_ref().ok().and_then(|code| overflow::general_cycles(code, cluster)).ok_or_else(String::new)
-        };
-        let codes = cycles.event.codes.iter().zip(&board.clusters).map(general).collect();
-        let event = Event { name: "r11".into(), trigger: None, codes, ..cycles.event.clone() };
-        self.add(event, Purpose::Helper);
     }
 
     fn has_spare(&self, wanted: usize) -> bool {
         self.host.board.clusters.iter().enumerate().all(|(index, cluster)| {
-            cluster.counters.is_none_or(|counters| self.setup.counters_used(index) + wanted <= counters.into())
+            cluster
+                .counters
+                .is_none_or(|counters| self.setup.counters_used(index) + wanted <= counters.into())
         })
     }
 
@@ -170,19 +182,24 @@ impl Planner<'_> {
         let refuse = |status, reason| Refusal { status, reason };
         let event = &series.event;
         let cpus = self.setup.cpus.iter().filter(|&&cpu| board.cluster_of(cpu) == Some(cluster));
-        let cpus = cpus.filter(|cpu| !matches!(&event.kind, Kind::Shared(readers) if !readers.contains(cpu)));
+        let cpus = cpus
+            .filter(|cpu| !matches!(&event.kind, Kind::Shared(readers) if !readers.contains(cpu)));
         let Some(&cpu) = cpus.min_by_key(|cpu| !self.online.contains(cpu)) else {
             return Err(refuse(Status::Elsewhere, String::new()));
         };
         let kernel_fix = || access.fix(Wanted::OwnKernel);
         let code = event.codes[cluster].as_ref().map_err(|reason| {
-            let reason = if series.is_hardware() && !board.has_pmu() && series.purpose == Purpose::Chosen {
-                machine::why_no_pmu(&self.host.root, board)
-            } else if event.mode.is_some() && !self.kernel_allowed && !board.clusters[cluster].can_exclude_kernel() {
-                format!("{reason}; counting both needs permission: {}", kernel_fix())
-            } else {
-                reason.clone()
-            };
+            let reason =
+                if series.is_hardware() && !board.has_pmu() && series.purpose == Purpose::Chosen {
+                    machine::why_no_pmu(&self.host.root, board)
+                } else if event.mode.is_some()
+                    && !self.kernel_allowed
+                    && !board.clusters[cluster].can_exclude_kernel()
+                {
+                    format!("{reason}; counting both needs permission: {}", kernel_fix())
+                } else {
+                    reason.clone()
+                };
             refuse(Status::Unsupported, reason)
         })?;
         let (place, wanted) = match (&self.setup.scope, series.mode) {
@@ -200,11 +217,19 @@ impl Planner<'_> {
         let armed = matches!(series.purpose, Purpose::Overflow(_));
         let Err(error) = builder_for(series, code, place).enabled(false).build() else {
             return match event.role {
-                Role::Switches | Role::Migrations if series.mode == Mode::User => Err(if event.mode.is_some() {
-                    refuse(Status::Unsupported, "this happens only in the kernel; leave out `:u`".into())
-                } else {
-                    refuse(Status::Denied, format!("this happens only in the kernel: {}", kernel_fix()))
-                }),
+                Role::Switches | Role::Migrations if series.mode == Mode::User => {
+                    Err(if event.mode.is_some() {
+                        refuse(
+                            Status::Unsupported,
+                            "this happens only in the kernel; leave out `:u`".into(),
+                        )
+                    } else {
+                        refuse(
+                            Status::Denied,
+                            format!("this happens only in the kernel: {}", kernel_fix()),
+                        )
+                    })
+                }
                 _ => Ok(()),
             };
         };
@@ -216,18 +241,32 @@ impl Planner<'_> {
             // Opening is tried again when the CPU is back, and running out is reported by the open.
             Some(Errno::NODEV) if !self.online.contains(&cpu) => return Ok(()),
             Some(Errno::MFILE) => return Ok(()),
-            Some(Errno::INVAL | Errno::OPNOTSUPP) if series.mode == Mode::User && event.mode.is_none() && !armed && matches!(wanted, Wanted::OwnKernel) => {
+            Some(Errno::INVAL | Errno::OPNOTSUPP)
+                if series.mode == Mode::User
+                    && event.mode.is_none()
+                    && !armed
+                    && matches!(wanted, Wanted::OwnKernel) =>
+            {
                 let cause = "this core cannot separate user from kernel, and counting both needs permission";
                 return Err(refuse(Status::Denied, format!("{cause}: {}", kernel_fix())));
             }
-            Some(Errno::OPNOTSUPP) if armed => "this PMU has no overflow interrupt, so it delivers no overflows; counting goes on".into(),
+            Some(Errno::OPNOTSUPP) if armed => {
+                "this PMU has no overflow interrupt, so it delivers no overflows; counting goes on"
+                    .into()
+            }
             _ if armed => match (event.trigger, machine::max_sample_rate(&self.host.root)) {
                 (Some(events::Trigger::Frequency(hertz)), Some(most)) if hertz > most => {
-                    format!("kernel.perf_event_max_sample_rate allows at most {most} overflows a second; counting goes on")
+                    format!(
+                        "kernel.perf_event_max_sample_rate allows at most {most} overflows a second; counting goes on"
+                    )
                 }
-                _ => format!("the kernel refuses to arm it ({error}); overflows need Linux 4.1; counting goes on"),
+                _ => format!(
+                    "the kernel refuses to arm it ({error}); overflows need Linux 4.1; counting goes on"
+                ),
             },
-            Some(Errno::NOENT | Errno::OPNOTSUPP) => "the kernel's driver has no such event on this core".into(),
+            Some(Errno::NOENT | Errno::OPNOTSUPP) => {
+                "the kernel's driver has no such event on this core".into()
+            }
             _ => format!("the kernel refuses it: {error}"),
         };
         Err(refuse(Status::Unsupported, reason))
@@ -238,13 +277,23 @@ impl Planner<'_> {
         let mut reasons: Vec<(String, Vec<&str>)> = Vec::new();
         for series in self.setup.series.iter().filter(|series| series.purpose != Purpose::Helper) {
             let event = &series.event;
-            let refused = series.refusals.iter().flatten().filter(|refusal| refusal.status != Status::Elsewhere);
+            let refused = series
+                .refusals
+                .iter()
+                .flatten()
+                .filter(|refusal| refusal.status != Status::Elsewhere);
             let mut own: Vec<_> = refused.map(|refusal| refusal.reason.clone()).collect();
             match (event.mode, series.mode) {
-                _ if !series.is_open() && own.is_empty() => own.push("read through a CPU that -C leaves out".into()),
+                _ if !series.is_open() && own.is_empty() => {
+                    own.push("read through a CPU that -C leaves out".into())
+                }
                 _ if !series.is_open() || series.purpose != Purpose::Chosen => {}
-                (None, Mode::User) => own.push(format!("user mode only: {}", self.host.access.fix(Wanted::OwnKernel))),
-                (Some(asked), mode) if asked != mode => own.push("a clock counts user and kernel time alike".into()),
+                (None, Mode::User) => {
+                    own.push(format!("user mode only: {}", self.host.access.fix(Wanted::OwnKernel)))
+                }
+                (Some(asked), mode) if asked != mode => {
+                    own.push("a clock counts user and kernel time alike".into())
+                }
                 _ => {}
             }
             for reason in own {
@@ -255,6 +304,9 @@ impl Planner<'_> {
                 }
             }
         }
-        reasons.into_iter().map(|(reason, names)| format!("{}: {reason}", names.join(", "))).collect()
+        reasons
+            .into_iter()
+            .map(|(reason, names)| format!("{}: {reason}", names.join(", ")))
+            .collect()
     }
 }

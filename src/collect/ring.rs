@@ -29,6 +29,8 @@ pub struct Ring {
 
 // SAFETY: the mapping belongs to this value alone, and is tied to no thread.
 unsafe impl Send for Ring {}
+// SAFETY: only methods that take `&mut self` touch the mapping.
+unsafe impl Sync for Ring {}
 
 /// Makes an event's records fit a [`Ring`]: one clock for all, and a thread and time on each.
 pub fn stamp(builder: &mut Builder) {

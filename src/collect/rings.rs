@@ -23,7 +23,8 @@ impl OverflowRings {
                 let code = setup.series[series].open_code(board.cluster_of(cpu)?);
                 code.map(|_| Deliveries::open(cpu))
             };
-            let rings: io::Result<_> = setup.cpus.iter().map(on_cpu).map(Option::transpose).collect();
+            let rings: io::Result<_> =
+                setup.cpus.iter().map(on_cpu).map(Option::transpose).collect();
             Ok((series, rings?))
         };
         Ok(Self { sets: setup.armed().map(|(series, _)| set(series)).collect::<io::Result<_>>()? })
@@ -46,7 +47,8 @@ impl OverflowRings {
 
     pub fn take(&mut self) -> Vec<Overflows> {
         let all = self.sets.iter_mut().flat_map(|(_, set)| set);
-        all.map(|deliveries| deliveries.as_mut().map(Deliveries::take).unwrap_or_default()).collect()
+        all.map(|deliveries| deliveries.as_mut().map(Deliveries::take).unwrap_or_default())
+            .collect()
     }
 }
 
@@ -62,7 +64,8 @@ impl TargetRings {
         // A quarter of what an ordinary user may lock for each CPU, since a change of events holds
         // three sets for a moment.
         const BYTES: usize = 128 << 10;
-        let rings = board.cpus.iter().map(|cpu| Ring::open(cpu.id, BYTES)).collect::<io::Result<_>>()?;
+        let rings =
+            board.cpus.iter().map(|cpu| Ring::open(cpu.id, BYTES)).collect::<io::Result<_>>()?;
         Ok(Self { rings, waiting: Vec::new() })
     }
 

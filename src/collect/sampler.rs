@@ -107,9 +107,22 @@ pub struct Sampler<L> {
 impl<L: Listener> Sampler<L> {
     /// Runs until stopped, then puts everything back. Gives the status of a launched command that
     /// ended by itself.
-    pub fn run(collector: Collector, control: Control, pace: Pace, listener: L) -> Option<ExitStatus> {
-        let mut sampler =
-            Self { collector, control, listener, pace, deadline: 0, preview: None, suspended: false, stopped: false };
+    pub fn run(
+        collector: Collector,
+        control: Control,
+        pace: Pace,
+        listener: L,
+    ) -> Option<ExitStatus> {
+        let mut sampler = Self {
+            collector,
+            control,
+            listener,
+            pace,
+            deadline: 0,
+            preview: None,
+            suspended: false,
+            stopped: false,
+        };
         sampler.begin();
         while !sampler.stopped {
             sampler.step();
@@ -126,11 +139,16 @@ impl<L: Listener> Sampler<L> {
     }
 
     fn step(&mut self) {
-        let guard = |counters: &Counters| self.collector.guard_ns(&counters.setup).map(|gap| counters.read_at + gap);
+        let guard = |counters: &Counters| {
+            self.collector.guard_ns(&counters.setup).map(|gap| counters.read_at + gap)
+        };
         let guard_at = guard(&self.collector.live).unwrap_or(u64::MAX);
-        let glance = |preview: &Counters| guard(preview).unwrap_or(u64::MAX).min(preview.read_at + GLANCE_NS);
+        let glance = |preview: &Counters| {
+            guard(preview).unwrap_or(u64::MAX).min(preview.read_at + GLANCE_NS)
+        };
         let preview_at = self.preview.as_ref().map_or(u64::MAX, glance);
-        let unwatched = self.collector.watched.as_ref().is_some_and(|watched| watched.pidfd.is_none());
+        let unwatched =
+            self.collector.watched.as_ref().is_some_and(|watched| watched.pidfd.is_none());
         let watch_at = if unwatched { now() + WATCH_NS } else { u64::MAX };
         let woken = self.wait(self.deadline.min(guard_at).min(preview_at).min(watch_at));
         if self.is_counting() {
@@ -140,7 +158,10 @@ impl<L: Listener> Sampler<L> {
             }
             let watched = self.collector.watched.as_ref();
             let time = now();
-            if woken.by_exit || (unwatched && watched.is_some_and(|watched| !lock(&watched.family).leader_lives())) {
+            if woken.by_exit
+                || (unwatched
+                    && watched.is_some_and(|watched| !lock(&watched.family).leader_lives()))
+            {
                 self.target_ended();
             } else if time >= self.deadline {
                 self.tick(time);
@@ -158,7 +179,12 @@ impl<L: Listener> Sampler<L> {
 
     fn wait(&self, until: u64) -> Woken {
         let counting = self.is_counting();
-        let pidfd = self.collector.watched.as_ref().and_then(|watched| watched.pidfd.as_ref()).filter(|_| counting);
+        let pidfd = self
+            .collector
+            .watched
+            .as_ref()
+            .and_then(|watched| watched.pidfd.as_ref())
+            .filter(|_| counting);
         let all = [&self.collector.live].into_iter().chain(&self.preview).filter(|_| counting);
         let rings = all.flat_map(Counters::rings).map(AsFd::as_fd);
         let fds = [self.control.0.1.as_fd()].into_iter().chain(pidfd.map(AsFd::as_fd)).chain(rings);
@@ -205,14 +231,19 @@ impl<L: Listener> Sampler<L> {
 
     fn emit(&mut self, baseline: bool) {
         let next_ns = self.deadline.saturating_sub(self.collector.live.read_at);
-        let sample = Sample { baseline, pace_ns: self.interval_ns(), ..self.collector.take(next_ns) };
+        let sample =
+            Sample { baseline, pace_ns: self.interval_ns(), ..self.collector.take(next_ns) };
         self.listener.sample(sample);
     }
 
     fn glance(&mut self, baseline: bool) {
         let Some(preview) = &mut self.preview else { return };
         preview.read();
-        let mut sample = Sample { baseline, pace_ns: GLANCE_NS, ..preview.take(&self.collector.host, GLANCE_NS) };
+        let mut sample = Sample {
+            baseline,
+            pace_ns: GLANCE_NS,
+            ..preview.take(&self.collector.host, GLANCE_NS)
+        };
         for (reading, &cpu) in sample.cpus.iter_mut().zip(&sample.setup.cpus) {
             reading.interrupt_works = self.collector.vitals.interrupt_works(cpu);
         }
@@ -266,7 +297,9 @@ impl<L: Listener> Sampler<L> {
                 sampler.suspended = false;
             }),
             Request::Resume => {}
-            Request::ShowInterrupts(shown) => self.collector.vitals.interrupts_shown = shown || self.collector.recorded,
+            Request::ShowInterrupts(shown) => {
+                self.collector.vitals.interrupts_shown = shown || self.collector.recorded
+            }
             Request::Preview(None) => self.preview = None,
             _ if self.suspended => anyhow::bail!("a sweep has the counters; Esc cancels it"),
             Request::Suspend => {
@@ -302,12 +335,16 @@ impl<L: Listener> Sampler<L> {
                 }
                 self.listener.reply(Reply::Done(self.collector.pin(cpus)?));
             }
-            Request::Divider(on) => self.between_intervals(|sampler| sampler.collector.vitals.dividers.set(on)),
+            Request::Divider(on) => {
+                self.between_intervals(|sampler| sampler.collector.vitals.dividers.set(on))
+            }
             Request::Preview(Some(event)) => {
                 self.preview = None;
                 match self.collector.open_preview(event.clone()) {
                     Ok(preview) => self.preview = Some(preview),
-                    Err(error) => self.listener.reply(Reply::PreviewRefused(Box::new(event), format!("{error:#}"))),
+                    Err(error) => self
+                        .listener
+                        .reply(Reply::PreviewRefused(Box::new(event), format!("{error:#}"))),
                 }
                 self.glance(true);
             }

@@ -108,11 +108,17 @@ impl Tracker {
 
     fn arrive(&mut self, cpu: usize, tid: u32, time: u64) {
         let id = self.cpus[cpu].id;
-        let thread = self.threads.entry(tid).or_insert_with(|| Thread { name: "".into(), last_cpu: None });
+        let thread =
+            self.threads.entry(tid).or_insert_with(|| Thread { name: "".into(), last_cpu: None });
         if let Some(from) = thread.last_cpu.replace(id).filter(|&from| from != id && !self.blind) {
             *self.found.routes.entry((from, id)).or_default() += 1;
             if self.found.moves.len() < MAX_MOVES {
-                self.found.moves.push(Move { time_ns: time.saturating_sub(self.origin), tid, from, to: id });
+                self.found.moves.push(Move {
+                    time_ns: time.saturating_sub(self.origin),
+                    tid,
+                    from,
+                    to: id,
+                });
             }
         }
         match self.cpus[cpu].run {
@@ -137,7 +143,8 @@ impl Tracker {
     fn book_idle(&mut self, until: u64) {
         if self.running == 0 && !self.blind {
             self.found.off_cpu_ns += until.saturating_sub(self.idle_since.max(self.interval_start));
-            self.found.longest_off_ns = self.found.longest_off_ns.max(until.saturating_sub(self.idle_since));
+            self.found.longest_off_ns =
+                self.found.longest_off_ns.max(until.saturating_sub(self.idle_since));
         }
     }
 
@@ -156,7 +163,10 @@ impl Tracker {
             if slot.leader.as_ref().is_some_and(|(leader, _)| leader == tid) {
                 slot.lead_ns += ran;
             } else if ran > slot.lead_ns {
-                slot.leader = Some((*tid, self.threads.get(tid).map_or("".into(), |thread| thread.name.clone())));
+                slot.leader = Some((
+                    *tid,
+                    self.threads.get(tid).map_or("".into(), |thread| thread.name.clone()),
+                ));
                 slot.lead_ns = ran - slot.lead_ns;
             } else {
                 slot.lead_ns -= ran;
@@ -166,7 +176,13 @@ impl Tracker {
 
     /// Ends an interval, and begins one of `pace_ns`. A thread that never switches leaves no record,
     /// so `ran` says which thread, if any, the counters saw on each CPU.
-    pub fn take(&mut self, time: u64, pace_ns: u64, ran: &[Option<u32>], counted: &[u32]) -> Switching {
+    pub fn take(
+        &mut self,
+        time: u64,
+        pace_ns: u64,
+        ran: &[Option<u32>],
+        counted: &[u32],
+    ) -> Switching {
         for (cpu, &ran) in ran.iter().enumerate() {
             match (std::mem::take(&mut self.cpus[cpu].has_records), self.cpus[cpu].run, ran) {
                 (false, None, Some(tid)) => self.arrive(cpu, tid, self.interval_start),
@@ -216,7 +232,8 @@ mod tests {
         let found = tracker.take(400, 400, &[Some(7), Some(7)], &[0, 4]);
         assert_eq!(found.moves, [Move { time_ns: 250, tid: 7, from: 0, to: 4 }]);
         assert_eq!((found.off_cpu_ns, found.longest_off_ns), (160, 150));
-        let percents = |lane: &Lane| lane.slots.clone().map(|slot| slot.map_or(0, |slot| slot.percent));
+        let percents =
+            |lane: &Lane| lane.slots.clone().map(|slot| slot.map_or(0, |slot| slot.percent));
         assert_eq!(percents(&found.lanes[0]), [90, 0, 0, 0]);
         assert_eq!(percents(&found.lanes[1]), [0, 0, 50, 100]);
     }

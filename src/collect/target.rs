@@ -62,16 +62,20 @@ impl TargetCounters {
             attached.notices.push("following migrations needs Linux 4.3; counting goes on".into());
         }
         let tracker = (switches && rings.is_some()).then(|| {
-            let mut tracker = Tracker::new(board.cpus.iter().map(|cpu| cpu.id), host.origin, started);
+            let mut tracker =
+                Tracker::new(board.cpus.iter().map(|cpu| cpu.id), host.origin, started);
             for task in &attached.tasks {
                 tracker.introduce(task.id, &task.name, Some(task.last_cpu));
             }
             tracker
         });
-        let per_cpu: Vec<_> = setup.cpus.iter().map(|&cpu| {
-            refused_readings(setup, cpu, board.cluster_of(cpu).unwrap_or_default())
-        }).collect();
-        let totals = (0..setup.series.len()).flat_map(|series| per_cpu.iter().map(move |cpu| cpu[series]));
+        let per_cpu: Vec<_> = setup
+            .cpus
+            .iter()
+            .map(|&cpu| refused_readings(setup, cpu, board.cluster_of(cpu).unwrap_or_default()))
+            .collect();
+        let totals =
+            (0..setup.series.len()).flat_map(|series| per_cpu.iter().map(move |cpu| cpu[series]));
         Ok(Self {
             threads: attached.threads,
             family,
@@ -154,9 +158,13 @@ impl TargetCounters {
             reading.busy = host.board.index_of(cpu).map_or(0, |position| self.cpu_ns[position]);
             reading.elapsed = sample.time_ns;
         }
-        sample.switching = self.tracker.as_mut().map(|tracker| tracker.take(until, next_ns, &self.ran, &setup.cpus));
+        sample.switching = self
+            .tracker
+            .as_mut()
+            .map(|tracker| tracker.take(until, next_ns, &self.ran, &setup.cpus));
         self.ran.fill(None);
-        sample.threads = self.threads.iter_mut().filter_map(|(&tid, thread)| thread.take_work(tid)).collect();
+        sample.threads =
+            self.threads.iter_mut().filter_map(|(&tid, thread)| thread.take_work(tid)).collect();
         sample.notices.append(&mut self.notices);
     }
 
@@ -167,7 +175,8 @@ impl TargetCounters {
         let mut family = lock(family);
         let (born, gone) = (std::mem::take(&mut self.born), std::mem::take(&mut self.gone));
         for pid in born.union(&gone) {
-            let Some(task) = family.notice(*pid).filter(|task| !task.ended && gone.contains(pid)) else {
+            let Some(task) = family.notice(*pid).filter(|task| !task.ended && gone.contains(pid))
+            else {
                 continue;
             };
             self.notices.push(format!(

@@ -44,11 +44,17 @@ impl Vitals {
 
     pub fn fill(&mut self, host: &Host, sample: &mut Sample) {
         let setup = &*sample.setup;
-        let has_hardware = setup.series.iter().any(|series| series.is_hardware() && series.is_open());
-        let read_interrupts = has_hardware && (self.interrupts_shown || sample.time_ns >= self.next_look_ns);
+        let has_hardware =
+            setup.counts_hardware();
+        let read_interrupts =
+            has_hardware && (self.interrupts_shown || sample.time_ns >= self.next_look_ns);
         if read_interrupts {
             self.interrupts = machine::pmu_interrupts(&host.root);
-            let narrow = host.board.clusters.iter().any(|cluster| cluster.driver().is_some_and(Driver::has_narrow_counters));
+            let narrow = host
+                .board
+                .clusters
+                .iter()
+                .any(|cluster| cluster.driver().is_some_and(Driver::has_narrow_counters));
             let awaited = narrow && self.interrupts.values().any(|&count| count == 0);
             let wait_ns = sample.time_ns.clamp(SECOND, 60 * SECOND);
             self.next_look_ns = if awaited { sample.time_ns + wait_ns } else { u64::MAX };
@@ -65,9 +71,14 @@ impl Vitals {
                 }
             });
         }
-        for ((reading, &cpu), before) in sample.cpus.iter_mut().zip(&setup.cpus).zip(&mut self.times) {
+        for ((reading, &cpu), before) in
+            sample.cpus.iter_mut().zip(&setup.cpus).zip(&mut self.times)
+        {
             let (busy, elapsed) = std::mem::replace(before, (reading.busy, reading.elapsed));
-            if read_gauges && has_hardware && reading.busy.saturating_sub(busy) * 2 > reading.elapsed.saturating_sub(elapsed) {
+            if read_gauges
+                && has_hardware
+                && reading.busy.saturating_sub(busy) * 2 > reading.elapsed.saturating_sub(elapsed)
+            {
                 reading.claimed_khz = self.gauges.claimed_khz(cpu);
             }
             let interrupts = self.interrupts.get(&cpu).copied();
@@ -82,8 +93,10 @@ impl Vitals {
 /// Busy time tells a dead counter from an idle one in user mode, and betrays a divider where no
 /// undivided count of cycles can.
 fn model_needs_busy_time(host: &Host, setup: &Setup) -> bool {
-    let has_divider = host.board.clusters.iter().any(|cluster| cluster.driver().is_some_and(Driver::has_divider));
-    let user_only = |role| setup.with_role(role).any(|(_, series)| series.mode == crate::events::Mode::User);
+    let has_divider =
+        host.board.clusters.iter().any(|cluster| cluster.driver().is_some_and(Driver::has_divider));
+    let user_only =
+        |role| setup.with_role(role).any(|(_, series)| series.mode == crate::events::Mode::User);
     setup.scope == Scope::Machine
         && ((has_divider && setup.with_role(Role::Cycles).count() == 1)
             || user_only(Role::Cycles)

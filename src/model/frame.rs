@@ -1,0 +1,206 @@
+//! The figures of one interval, as every view and format shows them.
+
+use std::sync::Arc;
+
+use super::overflows::OverflowFigures;
+use super::process::ProcessFigures;
+use crate::events::Ratio;
+use crate::sample::{DividerBit, Setup};
+
+#[derive(Clone, Debug, Default)]
+pub struct Frame {
+    pub setup: Arc<Setup>,
+    pub time_ns: u64,
+    pub interval_ns: u64,
+    /// The interval that was asked for.
+    pub pace_ns: u64,
+    /// In [`Setup::cell`] order.
+    pub cells: Vec<Cell>,
+    /// One for each CPU of the setup.
+    pub cpus: Vec<CpuFigures>,
+    pub millidegrees: Option<i32>,
+    /// One for each armed event and CPU.
+    pub overflows: Vec<OverflowFigures>,
+    pub process: Option<Box<ProcessFigures>>,
+    pub pinned: Option<Vec<u32>>,
+    pub target_ended: bool,
+    /// What the user did just before this interval.
+    pub mark: Option<Mark>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mark {
+    Reset,
+    Pinned,
+    Unpinned,
+}
+
+/// One event on one CPU.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Cell {
+    pub state: State,
+    pub cause: Option<Cause>,
+    pub count: Option<u64>,
+    /// The time that the count stands for.
+    pub interval_ns: u64,
+    /// Events a second, if the count can be used.
+    pub rate: Option<f32>,
+    /// The share of its time for which the event had a counter.
+    pub coverage: f32,
+    /// The usable counts since the last reset.
+    pub total: u64,
+    /// The total holds an estimate or lacks an interval.
+    pub total_is_rough: bool,
+    /// The usable counts since counting began, from which wraps are computed.
+    pub lifetime: u64,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum State {
+    Exact,
+    Scaled,
+    Suspect,
+    NotCounted,
+    Unsupported,
+    Denied,
+    Offline,
+    /// Its first interval is not over.
+    #[default]
+    Waiting,
+    /// A shared PMU's event, which is read through another CPU.
+    Elsewhere,
+}
+
+/// Why a reading is not exact, where multiplexing is not the reason.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Cause {
+    Stuck,
+    Impossible,
+    WrapMayBeLost,
+    DividerCorrected,
+    DividerLikely,
+    Disturbed,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct CpuFigures {
+    pub offline: bool,
+    /// From 0 to 1.
+    pub busy: Option<f32>,
+    /// Cycles in a busy second, where the CPU was busy enough to tell.
+    pub clock: Option<Figure>,
+    pub claimed_khz: Option<u32>,
+    /// The measured clock is well short of the claimed one.
+    pub throttled: bool,
+    /// Each a second.
+    pub migrations: Option<f32>,
+    pub switches: Option<f32>,
+    /// The PMU's interrupts since counting began.
+    pub interrupts: Option<u64>,
+    pub divider: Option<DividerBit>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Figure {
+    pub value: f32,
+    pub estimated: bool,
+}
+
+impl State {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Exact => "exact",
+            Self::Scaled => "scaled",
+            Self::Suspect => "suspect",
+            Self::NotCounted => "not-counted",
+            Self::Unsupported => "unsupported",
+            Self::Denied => "denied",
+            Self::Offline => "offline",
+            Self::Waiting => "waiting",
+            Self::Elsewhere => "shared",
+        }
+    }
+}
+
+impl Cause {
+    pub fn explanation(self) -> &'static str {
+        match self {
+            Self::Stuck => {
+                "stuck at zero while the CPU runs; likely debug authentication is off (DBGEN, NIDEN, \
+                 secure-reg-access) or this is an emulator; run `pmutop doctor`"
+            }
+            Self::Impossible => {
+                "leapt by more than the core can count, as after deep idle or a reset by other code; \
+                 left out of totals"
+            }
+            Self::WrapMayBeLost => {
+                "went unread for longer than a wrap, with no PMU interrupt to catch it; pmutop was \
+                 stopped or starved"
+            }
+            Self::DividerCorrected => "the /64 divider (PMCR.D) is on, so the count is corrected for it",
+            Self::DividerLikely => {
+                "far too few for the work done; other code has likely left the /64 divider on; run \
+                 `pmutop doctor`"
+            }
+            Self::Disturbed => "other code reset the counters or flipped the divider during the interval",
+        }
+    }
+}
+
+impl Cell {
+    /// The count, if it may go into totals, charts and ratios.
+    pub fn usable(&self) -> Option<u64> {
+        self.count.filter(|_| matches!(self.state, State::Exact | State::Scaled))
+    }
+
+    pub fn figure(&self) -> Option<Figure> {
+        self.rate.map(|value| Figure { value, estimated: self.state == State::Scaled })
+    }
+}
+
+impl Figure {
+    /// A ratio of two rates, unless the lower one is zero.
+    pub fn ratio(setup: &Setup, ratio: &Ratio, over: Self, under: Self) -> Option<Self> {
+        let approximate = |series: usize| setup.series[series].event.codes.iter().flatten().any(|code| code.approximate);
+        (under.value > 0.0).then(|| Self {
+            value: ratio.factor as f32 * over.value / under.value,
+            estimated: over.estimated || under.estimated || approximate(ratio.over) || approximate(ratio.under),
+        })
+    }
+}
+
+impl Frame {
+    /// A series's cells, one for each CPU.
+    pub fn row(&self, series: usize) -> &[Cell] {
+        &self.cells[self.setup.cell(series, 0)..][..self.cpus.len()]
+    }
+
+    pub fn ratio(&self, ratio: &Ratio, cpu: usize) -> Option<Figure> {
+        let (over, under) = (self.row(ratio.over)[cpu].figure()?, self.row(ratio.under)[cpu].figure()?);
+        Figure::ratio(&self.setup, ratio, over, under)
+    }
+
+    /// The rate over all CPUs; an estimate if a CPU that should have a reading has none.
+    pub fn sum(&self, series: usize) -> Option<Figure> {
+        let row = self.row(series);
+        let value = row.iter().filter_map(|cell| cell.rate).reduce(|sum, rate| sum + rate)?;
+        let whole = |cell: &Cell| matches!(cell.state, State::Exact | State::Offline | State::Elsewhere);
+        Some(Figure { value, estimated: !row.iter().all(whole) })
+    }
+
+    /// The count over all CPUs since the last reset.
+    pub fn total(&self, series: usize) -> Figure {
+        let row = self.row(series);
+        let value = row.iter().map(|cell| cell.total as f32).sum();
+        Figure { value, estimated: row.iter().any(|cell| cell.total_is_rough) }
+    }
+
+    /// Roughly the memory that it holds.
+    pub fn bytes(&self) -> usize {
+        size_of::<Self>()
+            + size_of_val(&*self.cells)
+            + size_of_val(&*self.cpus)
+            + size_of_val(&*self.overflows)
+            + self.process.as_ref().map_or(0, |process| process.bytes())
+    }
+}

@@ -1,0 +1,208 @@
+//! Giving each reading of one CPU its state.
+
+use super::frame::{Cause, Cell, State};
+use crate::events::{Mode, Role};
+use crate::machine::{Cluster, Driver};
+use crate::sample::{CpuReading, DividerBit, Purpose, Reading, Scope, Series, Setup, Status};
+
+pub const DIVIDER: u64 = 64;
+/// No ARMv6 or ARMv7 core runs this slowly, and none runs 64 times as fast.
+const SLOWEST_CLOCK_HZ: f64 = 50e6;
+
+/// What is known about one CPU over one interval.
+pub struct Evidence<'a> {
+    pub setup: &'a Setup,
+    pub cluster_index: usize,
+    pub cluster: &'a Cluster,
+    pub cpu: &'a CpuReading,
+    /// From 0 to 1.
+    pub busy: Option<f32>,
+    pub interval_ns: u64,
+    pub longest_gap_ns: u64,
+    /// For each series, the change in its reading.
+    pub deltas: &'a [Reading],
+}
+
+/// The share of its time for which an event had a counter. A target's hardware and software events
+/// keep separate clocks, so there a small shortfall is no sign of multiplexing.
+pub fn coverage(running_ns: u64, due_ns: u64, scope: &Scope) -> f64 {
+    let allowance_ns = if *scope == Scope::Machine { 0 } else { due_ns / 50 + 20_000 };
+    if running_ns.saturating_add(allowance_ns) >= due_ns { 1.0 } else { running_ns as f64 / due_ns as f64 }
+}
+
+/// The count for the whole time, unless the event never had a counter.
+pub fn estimate(value: u64, coverage: f64) -> Option<u64> {
+    (coverage > 0.0).then(|| if coverage < 1.0 { (value as f64 / coverage).round() as u64 } else { value })
+}
+
+/// The state of a counter that has no reading.
+pub fn absence(status: Status) -> Option<State> {
+    match status {
+        Status::Open => None,
+        Status::Offline => Some(State::Offline),
+        Status::Unsupported => Some(State::Unsupported),
+        Status::Denied => Some(State::Denied),
+        Status::Elsewhere => Some(State::Elsewhere),
+    }
+}
+
+impl Evidence<'_> {
+    /// Sets the state, cause, count, interval and coverage of `cells`, one for each series.
+    pub fn judge(&self, cells: &mut [Cell]) {
+        for (index, cell) in cells.iter_mut().enumerate() {
+            self.judge_alone(&self.setup.series[index], &self.deltas[index], cell);
+        }
+        if self.cluster.driver().is_some_and(Driver::has_divider) {
+            for index in 0..cells.len() {
+                self.check_divider(index, cells);
+            }
+        }
+        let dead = cells.iter().any(|cell| cell.cause == Some(Cause::Stuck));
+        let disturbed = cells.iter().any(|cell| cell.cause == Some(Cause::Disturbed));
+        for (index, series) in self.setup.series.iter().enumerate() {
+            let Some(count) = cells[index].usable().filter(|_| series.is_hardware()) else { continue };
+            if disturbed {
+                doubt(&mut cells[index], Cause::Disturbed);
+            } else if dead && count == 0 {
+                doubt(&mut cells[index], Cause::Stuck);
+            } else if self.outruns_cycles(series, count, cells) {
+                doubt(&mut cells[index], Cause::Impossible);
+            }
+        }
+    }
+
+    fn judge_alone(&self, series: &Series, delta: &Reading, cell: &mut Cell) {
+        let machine_wide = self.setup.scope == Scope::Machine;
+        let share = coverage(delta.running_ns, delta.due_ns, &self.setup.scope);
+        // A target's counters stay open on a CPU that is offline.
+let away = self.cpu.offline && !machine_wide && delta.due_ns == 0;
+let absence = absence(delta.status).or(away.then_some(State::Offline));
+let is_open = absence.is_none();
+        cell.cause = None;
+        cell.count = estimate(delta.value, share).filter(|_| is_open);
+        cell.coverage = if is_open { share as f32 } else { 0.0 };
+        // Each CPU is read at a slightly different moment, and its own clock says when.
+        cell.interval_ns = if machine_wide && is_open && delta.due_ns > 0 { delta.due_ns } else { self.interval_ns };
+        cell.state = absence.unwrap_or(match cell.count {
+            None => State::NotCounted,
+            Some(_) if share < 1.0 => State::Scaled,
+            Some(_) => State::Exact,
+        });
+        if cell.count.is_none() {
+            return;
+        }
+        let unread_ns = self.longest_gap_ns.min(delta.due_ns);
+        if delta.value > u64::MAX / 2 {
+            cell.count = None;
+            doubt(cell, Cause::Impossible);
+        } else if series.is_hardware() && self.is_too_fast(series, delta) {
+            doubt(cell, Cause::Impossible);
+        } else if delta.value == 0 && self.must_have_counted(series, delta, cell.lifetime) {
+            doubt(cell, Cause::Stuck);
+        } else if !self.cpu.interrupt_works && series.shortest_wrap_ns(self.cluster).is_some_and(|wrap| unread_ns > wrap) {
+            doubt(cell, Cause::WrapMayBeLost);
+        }
+    }
+
+    fn is_too_fast(&self, series: &Series, delta: &Reading) -> bool {
+        // The count and the time are not taken at the same instant.
+        const SKEW_NS: f64 = 10e6;
+        let limit = series.top_rate(self.cluster) * self.leeway(series);
+        delta.value as f64 > limit * (delta.running_ns as f64 + SKEW_NS) / 1e9
+    }
+
+    /// Events such as vector operations or queue occupancy count many times an instruction.
+    fn leeway(&self, series: &Series) -> f64 {
+        match (series.event.role, self.cluster.driver()) {
+            (Role::Cycles | Role::Instructions | Role::CacheMisses, _) => 1.0,
+            (_, Some(Driver::Armv6 | Driver::Armv7 | Driver::Mips)) => 1.0,
+            _ => 64.0,
+        }
+    }
+
+    fn must_have_counted(&self, series: &Series, delta: &Reading, lifetime: u64) -> bool {
+        const WHILE_NS: u64 = 20_000_000;
+        let machine_wide = self.setup.scope == Scope::Machine;
+        matches!(series.event.role, Role::Cycles | Role::Instructions)
+            && match series.mode {
+                // Reading a CPU's counter runs kernel code on that CPU, however idle it is.
+                Mode::All | Mode::Kernel if machine_wide => delta.running_ns > 0,
+                Mode::All => delta.running_ns > 100_000,
+                // All the work may have been in the other mode, so only a counter that has never moved is doubted.
+                _ => lifetime == 0 && delta.running_ns > WHILE_NS && (!machine_wide || self.busy > Some(0.5)),
+            }
+    }
+
+    /// Another usable count of this role, in the same mode.
+    fn sibling(&self, of: &Series, role: Role, cells: &[Cell]) -> Option<(usize, f64)> {
+        let others = self.setup.with_role(role).filter(|(_, other)| !std::ptr::eq(*other, of) && other.mode == of.mode);
+        others.filter_map(|(index, _)| Some((index, cells[index].usable()? as f64))).next()
+    }
+
+    fn outruns_cycles(&self, series: &Series, count: u64, cells: &[Cell]) -> bool {
+        // Only a leap of a good part of the register is judged, not the skew between two reads.
+        const LEAP: f64 = (1u64 << 27) as f64;
+        let per_cycle = self.cluster.ipc_ceiling() * self.leeway(series);
+        let cycles = self.sibling(series, Role::Cycles, cells).filter(|(index, _)| cells[*index].state == State::Exact);
+        series.event.role != Role::Cycles && cycles.is_some_and(|(_, cycles)| count as f64 > cycles * per_cycle + LEAP)
+    }
+
+    fn check_divider(&self, index: usize, cells: &mut [Cell]) {
+        let series = &self.setup.series[index];
+        let dedicated = |series: &Series| series.code(self.cluster_index).is_some_and(|code| code.on_cycle_counter);
+        let counts_cycles = dedicated(series) && !matches!(series.purpose, Purpose::Overflow(_));
+        let Some(ticks) = cells[index].usable().filter(|_| counts_cycles) else { return };
+        let witnesses = self.setup.with_role(Role::Cycles).filter(|(_, other)| !dedicated(other) && other.mode == series.mode);
+        let witness = witnesses.filter_map(|(other, _)| Some((other, cells[other].usable()?))).next();
+        // How many cycles the witness saw for each tick, where the two disagree.
+        let dissent = witness.and_then(|(other, cycles)| {
+            let same_group = self.setup.scope == Scope::Machine && self.deltas[other] .running_ns == self.deltas[index].running_ns;
+            let (tolerance, slack) = if same_group { (1.03, 2e3) } else { (2.0, 2e4) };
+            let (ticks, cycles) = (ticks as f64, cycles as f64);
+            (ticks.max(cycles) > ticks.min(cycles) * tolerance + slack).then(|| cycles / ticks.max(1.0))
+        });
+        let undivided = witness.filter(|_| dissent.is_some_and(|factor| (32.0..128.0).contains(&factor)));
+        let looks_divided = self.looks_divided(index, cells);
+        let cell = &mut cells[index];
+        match (self.cpu.divider, undivided) {
+            (Some(DividerBit::Changed), _) => doubt(cell, Cause::Disturbed),
+            (_, Some((_, cycles))) => correct(cell, cycles),
+            _ if dissent.is_some() => doubt(cell, Cause::Disturbed),
+            (Some(DividerBit::On), _) => correct(cell, ticks.saturating_mul(DIVIDER)),
+            (None, _) if looks_divided && self.matches_claimed_clock(ticks, index) => correct(cell, ticks.saturating_mul(DIVIDER)),
+            (None, _) if looks_divided => doubt(cell, Cause::DividerLikely),
+            _ => {}
+        }
+    }
+
+    fn busy_seconds(&self, index: usize) -> Option<f64> {
+        let due = self.deltas[index].due_ns as f64 / 1e9;
+        let seconds = if self.setup.scope == Scope::Machine { f64::from(self.busy?) * due } else { due };
+        // Busy time comes in ticks of 10 ms.
+        (seconds > 0.05 && self.setup.series[index].mode == Mode::All).then_some(seconds)
+    }
+
+    fn looks_divided(&self, index: usize, cells: &[Cell]) -> bool {
+        let ticks = cells[index].usable().unwrap_or_default() as f64;
+        let instructions = self.sibling(&self.setup.series[index], Role::Instructions, cells);
+        // Past 64 times the ceiling, not even a divider explains them.
+        let ipc = instructions.filter(|&(_, count)| count > 1e4).map(|(_, count)| count / ticks / self.cluster.ipc_ceiling());
+        ipc.is_some_and(|ipc| (1.2..DIVIDER as f64).contains(&ipc))
+            || self.busy_seconds(index).is_some_and(|seconds| ticks / seconds < SLOWEST_CLOCK_HZ)
+    }
+
+    fn matches_claimed_clock(&self, ticks: u64, index: usize) -> bool {
+        let claimed = self.cpu.claimed_khz.zip(self.busy_seconds(index));
+        claimed.is_some_and(|(khz, seconds)| {
+            (0.9..1.1).contains(&(ticks as f64 * DIVIDER as f64 / seconds / (f64::from(khz) * 1e3)))
+        })
+    }
+}
+
+fn doubt(cell: &mut Cell, cause: Cause) {
+    (cell.state, cell.cause) = (State::Suspect, Some(cause));
+}
+
+fn correct(cell: &mut Cell, cycles: u64) {
+    (cell.state, cell.cause, cell.count) = (State::Scaled, Some(Cause::DividerCorrected), Some(cycles));
+}

@@ -1,0 +1,202 @@
+//! Counting: the sampler, and a thread each for the screen, the rows and the recording.
+
+use std::io::{self, IsTerminal, Write};
+use std::os::unix::process::ExitStatusExt;
+use std::path::{Path, PathBuf};
+use std::process::{ExitCode, ExitStatus};
+use std::sync::Arc;
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, SystemTime};
+
+use anyhow::{Result, anyhow, bail};
+
+use super::files::{self, Destination};
+use super::supervisor::{Alarm, Supervisor, join_within};
+use super::{all_cpus, is_closed_pipe, present, row_format};
+use crate::cli::{Monitor, Usage};
+use crate::collect::{self, Collector, Control, Host, Launch, Listener, Options, Pace, Reply, Request, Sampler, Streams, Target, Wish};
+use crate::events::{self, DEFAULT_EVENTS};
+use crate::machine::{Board, Root, process};
+use crate::mailbox::Mailbox;
+use crate::recording::{Header, Writer};
+use crate::report::Report;
+use crate::sample::Sample;
+use crate::tui::{self, Message, terminal};
+
+/// How long a writer gets to finish after pmutop was told to end.
+const PATIENCE: Duration = Duration::from_secs(2);
+
+/// Hands each sample to every consumer, and closes their mailboxes when the sampler ends.
+#[derive(Default)]
+struct Consumers {
+    writers: Vec<Arc<Mailbox>>,
+    screen: Option<Arc<Mailbox<Message>>>,
+}
+
+pub fn run(monitor: Monitor, root: Root, board: Board) -> Result<ExitCode> {
+    let format = row_format(&monitor);
+    let interactive = format.is_none();
+    let records_to_stdout = monitor.record.as_deref().is_some_and(files::is_standard);
+    if records_to_stdout && io::stdout().is_terminal() {
+        bail!(Usage("a recording is binary; send `--record -` to a pipe or a file, not a terminal".into()));
+    }
+    let mut options = options(&monitor, &root, &board, interactive)?;
+    let recording = monitor.record.as_ref().map(|path| Destination::for_recording(path, monitor.overwrite)).transpose()?;
+    let rows = format.map(|_| Destination::for_rows(monitor.output.as_deref(), monitor.overwrite)).transpose()?;
+    let rows = rows.filter(|rows| !(records_to_stdout && rows.is_standard()));
+    if rows.as_ref().zip(recording.as_ref()).is_some_and(|(rows, recording)| rows.is_same_as(recording.file())) {
+        bail!(Usage("the rows and the recording cannot go to the same file".into()));
+    }
+    let mut capture = Capture(None);
+    if let Target::Command(launch) = &mut options.target {
+        if interactive {
+            let (file, path) = files::capture_file()?;
+            (launch.streams, capture.0) = (Streams::Captured(file.into()), Some(path));
+        } else if rows.iter().chain(&recording).any(Destination::is_standard) {
+            launch.streams = Streams::OutputToStderr;
+        }
+    }
+    if interactive {
+        terminal::open()?;
+    }
+
+    let (mut supervisor, alarm) = Supervisor::start(interactive)?;
+    let host = Host::new(root.clone(), board);
+    let (board, access) = (host.board.clone(), host.access.clone());
+    let control = Control::new()?;
+    let collector = Collector::open(host, options).inspect_err(|_| collect::undo())?;
+    let mut consumers = Consumers { screen: interactive.then(Arc::default), ..Consumers::default() };
+    let mut writers = Vec::new();
+    if let Some((rows, format)) = rows.zip(format) {
+        let (board, divided) = (board.clone(), monitor.divider);
+        writers.push(consumers.add_writer(rows, &control, &alarm, move |file, mailbox| {
+            let mut report = Report::new(board, format, divided, file);
+            mailbox.for_each_sample(|sample| report.push(sample).map(drop))
+        }));
+    }
+    if let Some(recording) = recording {
+        let started = SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_secs());
+        let header = Header { program: env!("CARGO_PKG_VERSION").into(), started, divided: monitor.divider, board: board.clone() };
+        writers.push(consumers.add_writer(recording, &control, &alarm, move |file, mailbox| {
+            let mut writer = Writer::new(file, &header)?;
+            mailbox.for_each_sample(|sample| writer.push(&sample))
+        }));
+    }
+    let inbox = consumers.screen.clone();
+    let pace = Pace { interval: monitor.interval, count: monitor.count, interactive };
+    let sampler = thread::spawn({
+        let control = control.clone();
+        move || Sampler::run(collector, control, pace, consumers)
+    });
+    let screen = inbox.clone().map(|inbox| {
+        let (control, command_output) = (control.clone(), capture.0.clone());
+        let live = tui::Live { control, root, access, command_output, writes_divider: monitor.hardware_divider };
+        tui::start(&monitor, board, tui::Source::Live(live), monitor.divider, inbox, alarm.cord())
+    });
+    // With a screen, only the screen decides when to end.
+    let _held = interactive.then_some(alarm);
+
+    if let Some(delay) = monitor.panic_after {
+        thread::sleep(delay);
+        panic!("--panic-after was given");
+    }
+    if screen.as_ref().is_none_or(Result::is_ok) {
+        supervisor.wait(|| inbox.iter().for_each(|inbox| inbox.post(Message::Redraw)));
+    }
+    control.send(Request::Stop);
+    terminal::leave();
+    let status = sampler.join().unwrap_or_default();
+    for writer in writers {
+        let written = join_within(writer, PATIENCE).unwrap_or(Err(anyhow!("the output was blocked, so its end is missing")));
+        written.or_else(|error| if is_closed_pipe(&error) { Ok(()) } else { Err(error) })?;
+    }
+    screen.transpose()?;
+    Ok(status.filter(|_| !interactive).map_or(ExitCode::SUCCESS, exit_code))
+}
+
+fn options(monitor: &Monitor, root: &Root, board: &Board, interactive: bool) -> Result<Options> {
+    let by_default = monitor.events.is_empty();
+    let names = if by_default { DEFAULT_EVENTS.into() } else { monitor.events.join(",") };
+    let events = events::resolve(&names, board).map_err(|error| Usage(error.to_string()))?;
+    let cpus = present(monitor.cpus.clone(), board)?.unwrap_or_else(|| all_cpus(board));
+    let pin = present(monitor.pin.clone(), board)?;
+    let target = match &monitor.process {
+        Some(name) => Target::Process(process::find(root, name).map_err(anyhow::Error::msg)?),
+        None if !monitor.command.is_empty() => Target::Command(Launch { words: monitor.command.clone(), streams: Streams::Inherited }),
+        None if pin.is_some() => bail!(Usage("--pin needs a target: -p PID, -p NAME or -- COMMAND".into())),
+        None => Target::Machine,
+    };
+    let recorded = monitor.record.is_some();
+    let wish = Wish { events, by_default, cpus, scheduler: interactive || recorded, records: !monitor.no_migrations };
+    let hardware_divider = monitor.hardware_divider.then_some(monitor.divider);
+    Ok(Options { wish, target, pin, interactive, recorded, hardware_divider })
+}
+
+/// As a shell reports it.
+fn exit_code(status: ExitStatus) -> ExitCode {
+    ExitCode::from(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8)
+}
+
+impl Consumers {
+    /// A writer that fails ends the run, unless there is a screen to say so on.
+    fn add_writer(
+        &mut self,
+        destination: Destination,
+        control: &Control,
+        alarm: &Alarm,
+        write: impl FnOnce(&std::fs::File, &Mailbox) -> io::Result<()> + Send + 'static,
+    ) -> JoinHandle<Result<()>> {
+        let mailbox = Arc::<Mailbox>::default();
+        self.writers.push(mailbox.clone());
+        let (screen, control, alarm) = (self.screen.clone(), control.clone(), alarm.clone());
+        thread::spawn(move || {
+            let _alarm = alarm;
+            destination.fill(|file| write(file, &mailbox)).inspect_err(|error| match screen {
+                Some(screen) => screen.post(Message::Trouble(format!("the recording has stopped: {error:#}"))),
+                None => control.send(Request::Stop),
+            })
+        })
+    }
+}
+
+impl Listener for Consumers {
+    fn sample(&mut self, sample: Sample) {
+        let (others, last) = match (&self.screen, &self.writers[..]) {
+            (None, [others @ .., last]) => (others, Some(last)),
+            (_, all) => (all, None),
+        };
+        others.iter().for_each(|mailbox| mailbox.post_sample(sample.clone()));
+        match (last, &self.screen) {
+            (Some(last), _) => last.post_sample(sample),
+            (_, Some(screen)) => screen.post_sample(sample),
+            _ => {}
+        }
+    }
+
+    fn reply(&mut self, reply: Reply) {
+        if let Some(screen) = &self.screen {
+            screen.post(Message::Reply(reply));
+        }
+    }
+}
+
+impl Drop for Consumers {
+    fn drop(&mut self) {
+        self.writers.iter().for_each(|mailbox| mailbox.close());
+        self.screen.iter().for_each(|mailbox| mailbox.close());
+    }
+}
+
+/// Where a launched command's output went. At the end the user is told, unless there was none.
+struct Capture(Option<PathBuf>);
+
+impl Drop for Capture {
+    fn drop(&mut self) {
+        let Some(path): Option<&Path> = self.0.as_deref() else { return };
+        if path.metadata().is_ok_and(|about| about.len() == 0) {
+            let _ = std::fs::remove_file(path);
+        } else {
+            terminal::say(format!("pmutop: the command's output is in {}\n", path.display()));
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! Showing a recording: as rows, as a screen that can seek, or live from a pipe.
+
+use std::fs::File;
+use std::io::{self, BufReader, BufWriter, IsTerminal, Write};
+use std::os::fd::AsFd;
+use std::path::Path;
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail};
+
+use super::files::{Destination, is_standard};
+use super::row_format;
+use super::supervisor::Supervisor;
+use crate::cli::{Monitor, Usage};
+use crate::mailbox::Mailbox;
+use crate::recording::{ReadError, Reader};
+use crate::report::{Format, Report};
+use crate::tui::{self, Message, Player, Source, terminal};
+
+pub fn run(monitor: &Monitor, path: &Path) -> Result<ExitCode> {
+    let (file, name) = match is_standard(path) {
+        true => (io::stdin().as_fd().try_clone_to_owned().map(File::from), "standard input".into()),
+        false => (File::open(path), path.display().to_string()),
+    };
+    let file = file.with_context(|| format!("cannot read {name}"))?;
+    if file.is_terminal() {
+        bail!(Usage(format!("{name} is a terminal; --replay reads a file or a pipe")));
+    }
+    let reader = Reader::open(BufReader::new(file.try_clone()?)).with_context(|| name.clone())?;
+    let divided = monitor.divider || reader.header.divided;
+    match row_format(monitor) {
+        Some(format) => write_rows(monitor, reader, &file, format, divided)?.context(name)?,
+        None => draw(monitor, reader, file, divided)?,
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// The outer error is the output's, and the inner one the recording's.
+fn write_rows(monitor: &Monitor, mut reader: Reader<BufReader<File>>, input: &File, format: Format, divided: bool) -> Result<Result<(), ReadError>> {
+    let rows = Destination::for_rows(monitor.output.as_deref(), monitor.overwrite)?;
+    if rows.is_same_as(input) {
+        bail!(Usage("the rows cannot replace the recording that they come from".into()));
+    }
+    // From a pipe, each interval's rows are wanted as it arrives.
+    let buffer = if input.metadata()?.is_file() { 64 << 10 } else { 0 };
+    let mut read = Ok(());
+    rows.fill(|file| {
+        let mut out = BufWriter::with_capacity(buffer, file);
+        let mut report = Report::new(reader.header.board.clone(), format, divided, &mut out);
+        let mut left = monitor.count.unwrap_or(u64::MAX);
+        while left > 0 {
+            let Some(sample) = reader.next_sample().map_err(|error| read = Err(error)).ok().flatten() else { break };
+            left -= u64::from(report.push(sample)?);
+        }
+        out.flush()
+    })?;
+    if let Err(cut @ ReadError::CutShort(_)) = &read {
+        let _ = writeln!(io::stderr(), "pmutop: the recording was {cut}");
+        return Ok(Ok(()));
+    }
+    Ok(read)
+}
+
+fn draw(monitor: &Monitor, mut reader: Reader<BufReader<File>>, file: File, divided: bool) -> Result<()> {
+    terminal::open()?;
+    let (mut supervisor, alarm) = Supervisor::start(true)?;
+    let (board, inbox) = (reader.header.board.clone(), Arc::<Mailbox<Message>>::default());
+    let source = if file.metadata()?.is_file() {
+        Source::File(Box::new(Player::new(file)?))
+    } else {
+        let inbox = inbox.clone();
+        std::thread::spawn(move || {
+            let end = loop {
+                match reader.next_sample() {
+                    Ok(Some(sample)) => inbox.post_sample(sample),
+                    Ok(None) => break "the stream has ended".into(),
+                    Err(error) => break format!("the stream has ended: {error}"),
+                }
+            };
+            inbox.post(Message::Trouble(end));
+        });
+        Source::Stream
+    };
+    let started = tui::start(monitor, board, source, divided, inbox.clone(), alarm.cord());
+    if started.is_ok() {
+        supervisor.wait(|| inbox.post(Message::Redraw));
+    }
+    terminal::leave();
+    started
+}
