@@ -21,7 +21,11 @@ const EXAMPLES: &str = "Examples:
 /// A live hardware-counter monitor. It draws a screen on a terminal, and writes rows elsewhere.
 #[derive(Debug, Parser)]
 #[command(name = "pmutop", version, after_help = EXAMPLES, args_conflicts_with_subcommands = true)]
-#[command(args_override_self = true, subcommand_value_name = "TOOL", subcommand_help_heading = "Tools")]
+#[command(
+    args_override_self = true,
+    subcommand_value_name = "TOOL",
+    subcommand_help_heading = "Tools"
+)]
 pub struct Cli {
     #[command(subcommand)]
     pub tool: Option<Tool>,
@@ -137,8 +141,11 @@ impl From<clap::Error> for Usage {
     /// clap's message and its tips, on one line.
     fn from(error: clap::Error) -> Self {
         let whole = error.to_string();
-        let parts = whole.split("\n\n").filter(|part| !part.starts_with("Usage:") && !part.starts_with("For more"));
-        let parts: Vec<_> = parts.map(|part| part.split_whitespace().collect::<Vec<_>>().join(" ")).collect();
+        let parts = whole
+            .split("\n\n")
+            .filter(|part| !part.starts_with("Usage:") && !part.starts_with("For more"));
+        let parts: Vec<_> =
+            parts.map(|part| part.split_whitespace().collect::<Vec<_>>().join(" ")).collect();
         Self(parts.join("; ").trim_start_matches("error: ").into())
     }
 }
@@ -148,21 +155,34 @@ fn cpu_list(text: &str) -> Result<CpuList, String> {
 }
 
 fn count(text: &str) -> Result<u64, &'static str> {
-    text.trim().parse().ok().filter(|&count| count > 0).ok_or("give a whole number of intervals, 1 or more")
+    text.trim()
+        .parse()
+        .ok()
+        .filter(|&count| count > 0)
+        .ok_or("give a whole number of intervals, 1 or more")
 }
 
 fn interval(text: &str) -> Result<Duration, &'static str> {
     let text = text.trim().to_ascii_lowercase();
-    let (number, unit) = text.split_at(text.find(|c: char| c.is_ascii_alphabetic()).unwrap_or(text.len()));
+    let (number, unit) =
+        text.split_at(text.find(|c: char| c.is_ascii_alphabetic()).unwrap_or(text.len()));
     let unit_ms = match unit {
         "" | "ms" | "msec" => Some(1.0),
         "s" | "sec" => Some(1e3),
         "min" => Some(60e3),
         _ => None,
     };
-    let milliseconds = number.trim().replace('_', "").parse::<f64>().ok().zip(unit_ms).map(|(number, unit)| number * unit);
-    let milliseconds = milliseconds.ok_or("give the interval in milliseconds, or like 500ms or 2s")?;
+    let milliseconds = number
+        .trim()
+        .replace('_', "")
+        .parse::<f64>()
+        .ok()
+        .zip(unit_ms)
+        .map(|(number, unit)| number * unit);
+    let milliseconds =
+        milliseconds.ok_or("give the interval in milliseconds, or like 500ms or 2s")?;
     let interval = Duration::try_from_secs_f64(milliseconds / 1e3).ok();
-    let interval = interval.filter(|interval| (SHORTEST_INTERVAL..=LONGEST_INTERVAL).contains(interval));
+    let interval =
+        interval.filter(|interval| (SHORTEST_INTERVAL..=LONGEST_INTERVAL).contains(interval));
     interval.ok_or("the interval must be from 1 ms to 24 hours (a bare number is milliseconds)")
 }

@@ -3,17 +3,17 @@
 // MIPS has no stable toolchain anyway.
 #![cfg_attr(target_arch = "mips", feature(asm_experimental_arch))]
 
+pub mod cli;
 pub mod collect;
 pub mod events;
 mod locks;
 pub mod machine;
-pub mod probe;
-pub mod sample;
-pub mod cli;
 pub mod mailbox;
 pub mod model;
+pub mod probe;
 pub mod recording;
 pub mod report;
 pub mod run;
+pub mod sample;
 pub mod text;
 pub mod tui;

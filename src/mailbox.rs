@@ -40,7 +40,9 @@ impl<M> Default for Mailbox<M> {
 impl<M> Mailbox<M> {
     pub fn post_sample(&self, sample: Sample) {
         self.change(|mail| match mail.samples.back_mut() {
-            Some(last) if mail.bytes > MOST_BYTES && last.can_absorb(&sample) => last.absorb(sample),
+            Some(last) if mail.bytes > MOST_BYTES && last.can_absorb(&sample) => {
+                last.absorb(sample)
+            }
             _ => {
                 mail.bytes += sample.bytes();
                 mail.samples.push_back(sample);
@@ -69,10 +71,17 @@ impl<M> Mailbox<M> {
     /// Waits for something, or until the time is up, and moves all of it into `into`, whose samples
     /// and messages must have been used up. Closing is reported once.
     pub fn collect(&self, into: &mut Mail<M>, timeout: Option<Duration>) {
-        let is_empty = |mail: &mut Mail<M>| mail.samples.is_empty() && mail.messages.is_empty() && !mail.closed;
+        let is_empty = |mail: &mut Mail<M>| {
+            mail.samples.is_empty() && mail.messages.is_empty() && !mail.closed
+        };
         let mail = lock(&self.mail);
         let mut mail = match timeout {
-            Some(timeout) => self.arrived.wait_timeout_while(mail, timeout, is_empty).unwrap_or_else(PoisonError::into_inner).0,
+            Some(timeout) => {
+                self.arrived
+                    .wait_timeout_while(mail, timeout, is_empty)
+                    .unwrap_or_else(PoisonError::into_inner)
+                    .0
+            }
             None => self.arrived.wait_while(mail, is_empty).unwrap_or_else(PoisonError::into_inner),
         };
         (into.bytes, into.closed) = (0, false);
@@ -80,7 +89,10 @@ impl<M> Mailbox<M> {
     }
 
     /// Hands each sample to `each` until the mailbox is closed.
-    pub fn for_each_sample<E>(&self, mut each: impl FnMut(Sample) -> Result<(), E>) -> Result<(), E> {
+    pub fn for_each_sample<E>(
+        &self,
+        mut each: impl FnMut(Sample) -> Result<(), E>,
+    ) -> Result<(), E> {
         let mut mail = Mail::default();
         while !mail.closed {
             self.collect(&mut mail, None);

@@ -10,7 +10,8 @@ pub fn printable(text: &str) -> Cow<'_, str> {
 }
 
 pub fn is_control(character: char) -> bool {
-    character.is_control() || matches!(character, '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    character.is_control()
+        || matches!(character, '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 // Floats are written through integers here, which costs a tenth of what `format!` does.
@@ -120,7 +121,15 @@ mod tests {
 
     #[test]
     fn numbers_keep_three_digits_and_round_into_the_next_prefix() {
-        let cases = [(0.0, "0"), (0.001, "<0.01"), (0.81, "0.81"), (9.996, "10.0"), (999.4, "999"), (999.6, "1.00 k"), (873e6, "873 M")];
+        let cases = [
+            (0.0, "0"),
+            (0.001, "<0.01"),
+            (0.81, "0.81"),
+            (9.996, "10.0"),
+            (999.4, "999"),
+            (999.6, "1.00 k"),
+            (873e6, "873 M"),
+        ];
         for (value, text) in cases {
             assert_eq!(scaled(value, ""), text);
         }
@@ -128,7 +137,10 @@ mod tests {
         assert_eq!(scaled(5.0, "/s"), "5.00/s");
         assert_eq!(decimal(1_000_042, 6), "1.000042");
         assert_eq!(decimal(42, 6), "0.000042");
-        assert_eq!([duration(4.295), duration(274.9), duration(0.0123)], ["4.30 s", "275 s", "12.3 ms"]);
+        assert_eq!(
+            [duration(4.295), duration(274.9), duration(0.0123)],
+            ["4.30 s", "275 s", "12.3 ms"]
+        );
         assert_eq!([elapsed(247_000_000_000), elapsed(3_847_000_000_000)], ["4:07", "1:04:07"]);
     }
 

@@ -69,7 +69,7 @@ impl Lineage {
         let Some(rings) = rings else { return };
         rings.drain(|_, record| match record {
             Record::Fork { time, tid, parent_tid, .. } => {
-                drop(self.births.insert(tid, (parent_tid, time)))
+                self.births.insert(tid, (parent_tid, time));
             }
             Record::Lost { .. } | Record::Full => self.lost_records = true,
             _ => {}

@@ -87,7 +87,7 @@ impl Watched {
 
 impl Collector {
     /// Call it from the main thread: rings work only while the thread that opened them lives. After
-/// an error, call [`super::undo`].
+    /// an error, call [`super::undo`].
     pub fn open(host: Host, options: Options) -> Result<Self> {
         limits::raise();
         let Options { wish, target, interactive, recorded, .. } = options;
@@ -117,8 +117,10 @@ impl Collector {
             };
             bail!("nothing can be counted: {why}{hint}");
         }
-        if options.hardware_divider == Some(true) { vitals.dividers.set(true); }
-let mut command = None;
+        if options.hardware_divider == Some(true) {
+            vitals.dividers.set(true);
+        }
+        let mut command = None;
         let live = if let Some(launch) = launch {
             let (counters, launched) =
                 launch.start(&host, setup, wish.records, options.pin.as_deref())?;
@@ -134,7 +136,8 @@ let mut command = None;
                 .map(|(family, cpus)| pin::pin(&host, family, cpus))
                 .transpose()?;
             counters.read();
-counters };
+            counters
+        };
         let mut notices = said.clone();
         notices.extend(options.pin.as_deref().map(pinned_notice));
         Ok(Self {
@@ -187,10 +190,10 @@ counters };
         let is_new = |series: &&Series| self.live.setup.find(series).is_none();
         let mut chosen = replacement.counters.setup.chosen().map(|(_, series)| series);
         if let Some(series) = chosen.find(|series| is_new(series) && !series.is_open()) {
-bail!("{}: {}", series.event.name, first_reason(series));
-}
-drop(chosen);
-Ok(replacement)
+            bail!("{}: {}", series.event.name, first_reason(series));
+        }
+        drop(chosen);
+        Ok(replacement)
     }
 
     pub fn with_records(&self, records: Option<bool>) -> Result<Replacement> {

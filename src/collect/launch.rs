@@ -59,11 +59,12 @@ impl Launch {
             let target = TargetCounters::open(host, &setup, &overflows, None, rings, switches)?;
             pinned.map(|cpus| pin::pin_caller(host, cpus)).transpose()?;
             let began = now();
-let child = command.spawn().with_context(|| format!("cannot start `{program}`"))?;
+            let child = command.spawn().with_context(|| format!("cannot start `{program}`"))?;
             anyhow::Ok((target, child, began))
         };
         let joined = std::thread::scope(|scope| scope.spawn(launcher).join());
-        let (mut target, child, began) = joined.map_err(|_| anyhow!("cannot start `{program}`"))??;
+        let (mut target, child, began) =
+            joined.map_err(|_| anyhow!("cannot start `{program}`"))??;
         let mut task = process::task(&host.root, child.id(), child.id())
             .context("/proc does not show the command")?;
         // The kernel may not have renamed it yet.
@@ -72,8 +73,8 @@ let child = command.spawn().with_context(|| format!("cannot start `{program}`"))
         let family = Arc::new(Mutex::new(Family::of(&host.root, task.clone())));
         target.adopt(&task, family.clone());
         let mut counters = Counters::for_target(setup, target, overflows);
-counters.read_at = began;
-Ok((counters, Launched { child, family }))
+        counters.read_at = began;
+        Ok((counters, Launched { child, family }))
     }
 
     fn command(self) -> Result<Command> {

@@ -67,7 +67,7 @@ impl Deliveries {
                     self.tally.spacing_ns.add(time.saturating_sub(before));
                 }
             }
-            Record::Throttle { time } => drop(self.throttled_since.get_or_insert(time)),
+            Record::Throttle { time } => _ = self.throttled_since.get_or_insert(time),
             Record::Unthrottle { time } => {
                 let since = self.throttled_since.take().unwrap_or(time);
                 self.tally.throttled_ns += time.saturating_sub(since);

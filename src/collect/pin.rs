@@ -112,13 +112,11 @@ fn pin_pass(host: &Host, family: &Mutex<Family>, cpus: &[u32], first: bool) -> R
         };
         let is_pinned = mask == cpus;
         // After the first pass, a thread with the new mask only inherited it.
-        if first || !is_pinned {
-            lock(&PIN).iter_mut().for_each(|pin| {
-                drop(pin.before.entry(tid).or_insert((task.started, mask.clone())))
-            });
+        if let Some(pin) = lock(&PIN).as_mut().filter(|_| first || !is_pinned) {
+            pin.before.entry(tid).or_insert((task.started, mask.clone()));
         }
         if !is_pinned {
-            set_and_verify(&host.root, pid, tid, cpus).inspect_err(|_| drop(set(tid, &mask)))?;
+            set_and_verify(&host.root, pid, tid, cpus).inspect_err(|_| _ = set(tid, &mask))?;
             changed = true;
         }
     }

@@ -147,19 +147,26 @@ impl Planner<'_> {
         let clusters = &self.host.board.clusters;
         let drivers = || clusters.iter().filter_map(Cluster::driver);
         let has_instructions = self.setup.with_role(Role::Instructions).next().is_some();
-        let cycles: Vec<_> = self.setup.with_role(Role::Cycles).map(|(_, series)| &series.event).collect();
+        let cycles: Vec<_> =
+            self.setup.with_role(Role::Cycles).map(|(_, series)| &series.event).collect();
         match cycles[..] {
-            [] if !has_instructions && self.setup.counts_hardware() && drivers().all(Driver::has_cycle_counter) && self.has_spare(0) => {
+            [] if !has_instructions
+                && self.setup.counts_hardware()
+                && drivers().all(Driver::has_cycle_counter)
+                && self.has_spare(0) =>
+            {
                 self.add_named("cycles", Purpose::Helper);
             }
             [cycles] if drivers().any(Driver::has_divider) && self.has_spare(1) => {
                 let general = |(code, cluster): (&Result<Code, String>, &Cluster)| {
-                    let code = code.as_ref().ok().and_then(|code| overflow::general_cycles(code, cluster));
+                    let code =
+                        code.as_ref().ok().and_then(|code| overflow::general_cycles(code, cluster));
                     code.ok_or_else(String::new)
                 };
                 let codes: Vec<_> = cycles.codes.iter().zip(clusters).map(general).collect();
                 if codes.iter().any(Result::is_ok) {
-                    let event = Event { name: "r11".into(), trigger: None, codes, ..cycles.clone() };
+                    let event =
+                        Event { name: "r11".into(), trigger: None, codes, ..cycles.clone() };
                     self.add(event, Purpose::Helper);
                 } else if !has_instructions {
                     self.add_named("instructions", Purpose::Helper);

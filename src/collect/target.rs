@@ -130,7 +130,7 @@ impl TargetCounters {
                         self.born.insert(pid);
                     }
                 }
-                Record::Exit { pid, tid, .. } if pid == tid => drop(self.gone.insert(pid)),
+                Record::Exit { pid, tid, .. } if pid == tid => _ = self.gone.insert(pid),
                 Record::Rename { tid, name, .. } => {
                     self.threads.entry(tid).and_modify(|thread| thread.name = thread_name(&name));
                     // Another thread called exec and took the first one's place, still counted.

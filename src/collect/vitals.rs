@@ -44,8 +44,7 @@ impl Vitals {
 
     pub fn fill(&mut self, host: &Host, sample: &mut Sample) {
         let setup = &*sample.setup;
-        let has_hardware =
-            setup.counts_hardware();
+        let has_hardware = setup.counts_hardware();
         let read_interrupts =
             has_hardware && (self.interrupts_shown || sample.time_ns >= self.next_look_ns);
         if read_interrupts {

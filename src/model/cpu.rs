@@ -17,16 +17,25 @@ pub fn busy_share(now: &CpuReading, before: &CpuReading) -> Option<f32> {
 }
 
 /// `frame` has this interval's cells and busy shares, and the last interval's other figures.
-pub fn figures(frame: &Frame, sample: &Sample, cpu: usize, first_interrupts: Option<u64>) -> CpuFigures {
+pub fn figures(
+    frame: &Frame,
+    sample: &Sample,
+    cpu: usize,
+    first_interrupts: Option<u64>,
+) -> CpuFigures {
     let (before, reading) = (frame.cpus[cpu], &sample.cpus[cpu]);
     let clock = clock(frame, cpu);
     // A claim that has just changed says nothing about the interval as a whole.
     let steady_claim = reading.claimed_khz.filter(|_| reading.claimed_khz == before.claimed_khz);
-    let lags = |(clock, khz): (Figure, u32)| !clock.estimated && clock.value < khz as f32 * 1e3 * THROTTLED_BELOW;
+    let lags = |(clock, khz): (Figure, u32)| {
+        !clock.estimated && clock.value < khz as f32 * 1e3 * THROTTLED_BELOW
+    };
     let counted = |role| frame.setup.scheduler(role).and_then(|series| frame.row(series)[cpu].rate);
     let per_second = |count: f32| count * 1e9 / frame.interval_ns.max(1) as f32;
-    let recorded = sample.switching.as_ref().map(|switching| per_second(switching.lanes[cpu].switches as f32));
-    let has_gap = (0..frame.setup.series.len()).any(|series| frame.row(series)[cpu].state == State::Offline);
+    let recorded =
+        sample.switching.as_ref().map(|switching| per_second(switching.lanes[cpu].switches as f32));
+    let has_gap =
+        (0..frame.setup.series.len()).any(|series| frame.row(series)[cpu].state == State::Offline);
     CpuFigures {
         offline: reading.offline || has_gap,
         busy: before.busy,
@@ -35,7 +44,11 @@ pub fn figures(frame: &Frame, sample: &Sample, cpu: usize, first_interrupts: Opt
         throttled: clock.zip(steady_claim).is_some_and(lags),
         migrations: recorded.map(|_| 0.0).or_else(|| counted(Role::Migrations)),
         switches: recorded.or_else(|| counted(Role::Switches)),
-        interrupts: reading.interrupts.zip(first_interrupts).map(|(now, first)| now.saturating_sub(first)).or(before.interrupts),
+        interrupts: reading
+            .interrupts
+            .zip(first_interrupts)
+            .map(|(now, first)| now.saturating_sub(first))
+            .or(before.interrupts),
         divider: reading.divider,
     }
 }
@@ -44,7 +57,8 @@ pub fn figures(frame: &Frame, sample: &Sample, cpu: usize, first_interrupts: Opt
 pub fn add_arrivals(frame: &mut Frame, sample: &Sample) {
     for (&(_, to), &count) in sample.switching.iter().flat_map(|switching| &switching.routes) {
         if let Ok(cpu) = frame.setup.cpus.binary_search(&to) {
-            *frame.cpus[cpu].migrations.get_or_insert(0.0) += count as f32 * 1e9 / frame.interval_ns.max(1) as f32;
+            *frame.cpus[cpu].migrations.get_or_insert(0.0) +=
+                count as f32 * 1e9 / frame.interval_ns.max(1) as f32;
         }
     }
 }
@@ -57,6 +71,9 @@ fn clock(frame: &Frame, cpu: usize) -> Option<Figure> {
         let cycles = frame.row(index)[cpu].figure()?;
         // A target's user cycles are all that an ordinary user may count; they give a lower bound.
         let usable = series.mode == Mode::All || (series.mode == Mode::User && !machine_wide);
-        usable.then(|| Figure { value: cycles.value / busy, estimated: cycles.estimated || series.mode != Mode::All })
+        usable.then(|| Figure {
+            value: cycles.value / busy,
+            estimated: cycles.estimated || series.mode != Mode::All,
+        })
     })
 }

@@ -137,12 +137,16 @@ impl Cause {
                 "went unread for longer than a wrap, with no PMU interrupt to catch it; pmutop was \
                  stopped or starved"
             }
-            Self::DividerCorrected => "the /64 divider (PMCR.D) is on, so the count is corrected for it",
+            Self::DividerCorrected => {
+                "the /64 divider (PMCR.D) is on, so the count is corrected for it"
+            }
             Self::DividerLikely => {
                 "far too few for the work done; other code has likely left the /64 divider on; run \
                  `pmutop doctor`"
             }
-            Self::Disturbed => "other code reset the counters or flipped the divider during the interval",
+            Self::Disturbed => {
+                "other code reset the counters or flipped the divider during the interval"
+            }
         }
     }
 }
@@ -161,10 +165,15 @@ impl Cell {
 impl Figure {
     /// A ratio of two rates, unless the lower one is zero.
     pub fn ratio(setup: &Setup, ratio: &Ratio, over: Self, under: Self) -> Option<Self> {
-        let approximate = |series: usize| setup.series[series].event.codes.iter().flatten().any(|code| code.approximate);
+        let approximate = |series: usize| {
+            setup.series[series].event.codes.iter().flatten().any(|code| code.approximate)
+        };
         (under.value > 0.0).then(|| Self {
             value: ratio.factor as f32 * over.value / under.value,
-            estimated: over.estimated || under.estimated || approximate(ratio.over) || approximate(ratio.under),
+            estimated: over.estimated
+                || under.estimated
+                || approximate(ratio.over)
+                || approximate(ratio.under),
         })
     }
 }
@@ -176,7 +185,8 @@ impl Frame {
     }
 
     pub fn ratio(&self, ratio: &Ratio, cpu: usize) -> Option<Figure> {
-        let (over, under) = (self.row(ratio.over)[cpu].figure()?, self.row(ratio.under)[cpu].figure()?);
+        let (over, under) =
+            (self.row(ratio.over)[cpu].figure()?, self.row(ratio.under)[cpu].figure()?);
         Figure::ratio(&self.setup, ratio, over, under)
     }
 
@@ -184,7 +194,8 @@ impl Frame {
     pub fn sum(&self, series: usize) -> Option<Figure> {
         let row = self.row(series);
         let value = row.iter().filter_map(|cell| cell.rate).reduce(|sum, rate| sum + rate)?;
-        let whole = |cell: &Cell| matches!(cell.state, State::Exact | State::Offline | State::Elsewhere);
+        let whole =
+            |cell: &Cell| matches!(cell.state, State::Exact | State::Offline | State::Elsewhere);
         Some(Figure { value, estimated: !row.iter().all(whole) })
     }
 

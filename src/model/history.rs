@@ -47,7 +47,8 @@ impl History {
 
     /// The frames from this number back to the oldest.
     pub fn back_from(&self, number: u64) -> impl Iterator<Item = &Frame> + Clone {
-        let count = number.saturating_add(1).saturating_sub(self.dropped).clamp(1, MOST_FRAMES as u64);
+        let count =
+            number.saturating_add(1).saturating_sub(self.dropped).clamp(1, MOST_FRAMES as u64);
         self.frames.range(..self.frames.len().min(count as usize)).rev().map(|(frame, _)| frame)
     }
 

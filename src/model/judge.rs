@@ -27,12 +27,17 @@ pub struct Evidence<'a> {
 /// keep separate clocks, so there a small shortfall is no sign of multiplexing.
 pub fn coverage(running_ns: u64, due_ns: u64, scope: &Scope) -> f64 {
     let allowance_ns = if *scope == Scope::Machine { 0 } else { due_ns / 50 + 20_000 };
-    if running_ns.saturating_add(allowance_ns) >= due_ns { 1.0 } else { running_ns as f64 / due_ns as f64 }
+    if running_ns.saturating_add(allowance_ns) >= due_ns {
+        1.0
+    } else {
+        running_ns as f64 / due_ns as f64
+    }
 }
 
 /// The count for the whole time, unless the event never had a counter.
 pub fn estimate(value: u64, coverage: f64) -> Option<u64> {
-    (coverage > 0.0).then(|| if coverage < 1.0 { (value as f64 / coverage).round() as u64 } else { value })
+    (coverage > 0.0)
+        .then(|| if coverage < 1.0 { (value as f64 / coverage).round() as u64 } else { value })
 }
 
 /// The state of a counter that has no reading.
@@ -60,7 +65,9 @@ impl Evidence<'_> {
         let dead = cells.iter().any(|cell| cell.cause == Some(Cause::Stuck));
         let disturbed = cells.iter().any(|cell| cell.cause == Some(Cause::Disturbed));
         for (index, series) in self.setup.series.iter().enumerate() {
-            let Some(count) = cells[index].usable().filter(|_| series.is_hardware()) else { continue };
+            let Some(count) = cells[index].usable().filter(|_| series.is_hardware()) else {
+                continue;
+            };
             if disturbed {
                 doubt(&mut cells[index], Cause::Disturbed);
             } else if dead && count == 0 {
@@ -75,14 +82,18 @@ impl Evidence<'_> {
         let machine_wide = self.setup.scope == Scope::Machine;
         let share = coverage(delta.running_ns, delta.due_ns, &self.setup.scope);
         // A target's counters stay open on a CPU that is offline.
-let away = self.cpu.offline && !machine_wide && delta.due_ns == 0;
-let absence = absence(delta.status).or(away.then_some(State::Offline));
-let is_open = absence.is_none();
+        let away = self.cpu.offline && !machine_wide && delta.due_ns == 0;
+        let absence = absence(delta.status).or(away.then_some(State::Offline));
+        let is_open = absence.is_none();
         cell.cause = None;
         cell.count = estimate(delta.value, share).filter(|_| is_open);
         cell.coverage = if is_open { share as f32 } else { 0.0 };
         // Each CPU is read at a slightly different moment, and its own clock says when.
-        cell.interval_ns = if machine_wide && is_open && delta.due_ns > 0 { delta.due_ns } else { self.interval_ns };
+        cell.interval_ns = if machine_wide && is_open && delta.due_ns > 0 {
+            delta.due_ns
+        } else {
+            self.interval_ns
+        };
         cell.state = absence.unwrap_or(match cell.count {
             None => State::NotCounted,
             Some(_) if share < 1.0 => State::Scaled,
@@ -99,7 +110,9 @@ let is_open = absence.is_none();
             doubt(cell, Cause::Impossible);
         } else if delta.value == 0 && self.must_have_counted(series, delta, cell.lifetime) {
             doubt(cell, Cause::Stuck);
-        } else if !self.cpu.interrupt_works && series.shortest_wrap_ns(self.cluster).is_some_and(|wrap| unread_ns > wrap) {
+        } else if !self.cpu.interrupt_works
+            && series.shortest_wrap_ns(self.cluster).is_some_and(|wrap| unread_ns > wrap)
+        {
             doubt(cell, Cause::WrapMayBeLost);
         }
     }
@@ -129,13 +142,20 @@ let is_open = absence.is_none();
                 Mode::All | Mode::Kernel if machine_wide => delta.running_ns > 0,
                 Mode::All => delta.running_ns > 100_000,
                 // All the work may have been in the other mode, so only a counter that has never moved is doubted.
-                _ => lifetime == 0 && delta.running_ns > WHILE_NS && (!machine_wide || self.busy > Some(0.5)),
+                _ => {
+                    lifetime == 0
+                        && delta.running_ns > WHILE_NS
+                        && (!machine_wide || self.busy > Some(0.5))
+                }
             }
     }
 
     /// Another usable count of this role, in the same mode.
     fn sibling(&self, of: &Series, role: Role, cells: &[Cell]) -> Option<(usize, f64)> {
-        let others = self.setup.with_role(role).filter(|(_, other)| !std::ptr::eq(*other, of) && other.mode == of.mode);
+        let others = self
+            .setup
+            .with_role(role)
+            .filter(|(_, other)| !std::ptr::eq(*other, of) && other.mode == of.mode);
         others.filter_map(|(index, _)| Some((index, cells[index].usable()? as f64))).next()
     }
 
@@ -143,25 +163,37 @@ let is_open = absence.is_none();
         // Only a leap of a good part of the register is judged, not the skew between two reads.
         const LEAP: f64 = (1u64 << 27) as f64;
         let per_cycle = self.cluster.ipc_ceiling() * self.leeway(series);
-        let cycles = self.sibling(series, Role::Cycles, cells).filter(|(index, _)| cells[*index].state == State::Exact);
-        series.event.role != Role::Cycles && cycles.is_some_and(|(_, cycles)| count as f64 > cycles * per_cycle + LEAP)
+        let cycles = self
+            .sibling(series, Role::Cycles, cells)
+            .filter(|(index, _)| cells[*index].state == State::Exact);
+        series.event.role != Role::Cycles
+            && cycles.is_some_and(|(_, cycles)| count as f64 > cycles * per_cycle + LEAP)
     }
 
     fn check_divider(&self, index: usize, cells: &mut [Cell]) {
         let series = &self.setup.series[index];
-        let dedicated = |series: &Series| series.code(self.cluster_index).is_some_and(|code| code.on_cycle_counter);
+        let dedicated = |series: &Series| {
+            series.code(self.cluster_index).is_some_and(|code| code.on_cycle_counter)
+        };
         let counts_cycles = dedicated(series) && !matches!(series.purpose, Purpose::Overflow(_));
         let Some(ticks) = cells[index].usable().filter(|_| counts_cycles) else { return };
-        let witnesses = self.setup.with_role(Role::Cycles).filter(|(_, other)| !dedicated(other) && other.mode == series.mode);
-        let witness = witnesses.filter_map(|(other, _)| Some((other, cells[other].usable()?))).next();
+        let witnesses = self
+            .setup
+            .with_role(Role::Cycles)
+            .filter(|(_, other)| !dedicated(other) && other.mode == series.mode);
+        let witness =
+            witnesses.filter_map(|(other, _)| Some((other, cells[other].usable()?))).next();
         // How many cycles the witness saw for each tick, where the two disagree.
         let dissent = witness.and_then(|(other, cycles)| {
-            let same_group = self.setup.scope == Scope::Machine && self.deltas[other] .running_ns == self.deltas[index].running_ns;
+            let same_group = self.setup.scope == Scope::Machine
+                && self.deltas[other].running_ns == self.deltas[index].running_ns;
             let (tolerance, slack) = if same_group { (1.03, 2e3) } else { (2.0, 2e4) };
             let (ticks, cycles) = (ticks as f64, cycles as f64);
-            (ticks.max(cycles) > ticks.min(cycles) * tolerance + slack).then(|| cycles / ticks.max(1.0))
+            (ticks.max(cycles) > ticks.min(cycles) * tolerance + slack)
+                .then(|| cycles / ticks.max(1.0))
         });
-        let undivided = witness.filter(|_| dissent.is_some_and(|factor| (32.0..128.0).contains(&factor)));
+        let undivided =
+            witness.filter(|_| dissent.is_some_and(|factor| (32.0..128.0).contains(&factor)));
         let looks_divided = self.looks_divided(index, cells);
         let cell = &mut cells[index];
         match (self.cpu.divider, undivided) {
@@ -169,7 +201,9 @@ let is_open = absence.is_none();
             (_, Some((_, cycles))) => correct(cell, cycles),
             _ if dissent.is_some() => doubt(cell, Cause::Disturbed),
             (Some(DividerBit::On), _) => correct(cell, ticks.saturating_mul(DIVIDER)),
-            (None, _) if looks_divided && self.matches_claimed_clock(ticks, index) => correct(cell, ticks.saturating_mul(DIVIDER)),
+            (None, _) if looks_divided && self.matches_claimed_clock(ticks, index) => {
+                correct(cell, ticks.saturating_mul(DIVIDER))
+            }
             (None, _) if looks_divided => doubt(cell, Cause::DividerLikely),
             _ => {}
         }
@@ -177,7 +211,8 @@ let is_open = absence.is_none();
 
     fn busy_seconds(&self, index: usize) -> Option<f64> {
         let due = self.deltas[index].due_ns as f64 / 1e9;
-        let seconds = if self.setup.scope == Scope::Machine { f64::from(self.busy?) * due } else { due };
+        let seconds =
+            if self.setup.scope == Scope::Machine { f64::from(self.busy?) * due } else { due };
         // Busy time comes in ticks of 10 ms.
         (seconds > 0.05 && self.setup.series[index].mode == Mode::All).then_some(seconds)
     }
@@ -186,7 +221,9 @@ let is_open = absence.is_none();
         let ticks = cells[index].usable().unwrap_or_default() as f64;
         let instructions = self.sibling(&self.setup.series[index], Role::Instructions, cells);
         // Past 64 times the ceiling, not even a divider explains them.
-        let ipc = instructions.filter(|&(_, count)| count > 1e4).map(|(_, count)| count / ticks / self.cluster.ipc_ceiling());
+        let ipc = instructions
+            .filter(|&(_, count)| count > 1e4)
+            .map(|(_, count)| count / ticks / self.cluster.ipc_ceiling());
         ipc.is_some_and(|ipc| (1.2..DIVIDER as f64).contains(&ipc))
             || self.busy_seconds(index).is_some_and(|seconds| ticks / seconds < SLOWEST_CLOCK_HZ)
     }
@@ -204,5 +241,6 @@ fn doubt(cell: &mut Cell, cause: Cause) {
 }
 
 fn correct(cell: &mut Cell, cycles: u64) {
-    (cell.state, cell.cause, cell.count) = (State::Scaled, Some(Cause::DividerCorrected), Some(cycles));
+    (cell.state, cell.cause, cell.count) =
+        (State::Scaled, Some(Cause::DividerCorrected), Some(cycles));
 }

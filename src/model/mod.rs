@@ -47,7 +47,14 @@ pub struct Step {
 impl Model {
     pub fn new(board: Arc<Board>) -> Self {
         let (first_interrupts, causes) = Default::default();
-        Self { board, frame: Frame::default(), previous: None, first_interrupts, causes, mark: None }
+        Self {
+            board,
+            frame: Frame::default(),
+            previous: None,
+            first_interrupts,
+            causes,
+            mark: None,
+        }
     }
 
     pub fn frame(&self) -> &Frame {
@@ -68,20 +75,28 @@ impl Model {
             }
             previous => {
                 let (old, new) = (&self.frame.setup, &sample.setup);
-                step.new_scope = previous.is_none() || old.scope != new.scope || old.cpus != new.cpus;
+                step.new_scope =
+                    previous.is_none() || old.scope != new.scope || old.cpus != new.cpus;
                 self.begin(&sample, step.new_scope);
             }
         }
         (self.frame.time_ns, self.frame.pace_ns) = (sample.time_ns, sample.pace_ns);
-        (self.frame.millidegrees, self.frame.target_ended) = (sample.millidegrees, sample.target_ended);
+        (self.frame.millidegrees, self.frame.target_ended) =
+            (sample.millidegrees, sample.target_ended);
         if let Some(switching) = &mut sample.switching {
             step.moves = std::mem::take(&mut switching.moves);
             let all = switching.routes.values().fold(0u64, |sum, &count| sum.saturating_add(count));
             if all > step.moves.len() as u64 {
-                step.notices.push(format!("only {} of {all} migrations are listed; shorten the interval", step.moves.len()));
+                step.notices.push(format!(
+                    "only {} of {all} migrations are listed; shorten the interval",
+                    step.moves.len()
+                ));
             }
             if switching.lost > 0 {
-                step.notices.push(format!("at least {} context-switch records were lost, so some migrations are missing", switching.lost));
+                step.notices.push(format!(
+                    "at least {} context-switch records were lost, so some migrations are missing",
+                    switching.lost
+                ));
             }
         }
         self.previous = Some(sample);
@@ -94,7 +109,10 @@ impl Model {
         frame.cells.iter_mut().for_each(|cell| (cell.total, cell.total_is_rough) = (0, false));
         frame.overflows.iter_mut().for_each(|figures| figures.total = Account::default());
         if let Some(process) = &mut frame.process {
-            **process = ProcessFigures { lanes: process.lanes.take(), ..ProcessFigures::new(frame.cpus.len()) };
+            **process = ProcessFigures {
+                lanes: process.lanes.take(),
+                ..ProcessFigures::new(frame.cpus.len())
+            };
         }
         self.mark = Some(Mark::Reset);
     }
@@ -103,9 +121,18 @@ impl Model {
     fn begin(&mut self, sample: &Sample, new_scope: bool) {
         let (setup, cpus) = (&sample.setup, sample.cpus.len());
         if new_scope {
-            let process = (setup.scope != Scope::Machine).then(|| Box::new(ProcessFigures::new(cpus)));
-            let cpus = sample.cpus.iter().map(|cpu| CpuFigures { offline: cpu.offline, ..CpuFigures::default() });
-            self.frame = Frame { cpus: cpus.collect(), process, pinned: sample.pinned.clone(), ..Frame::default() };
+            let process =
+                (setup.scope != Scope::Machine).then(|| Box::new(ProcessFigures::new(cpus)));
+            let cpus = sample
+                .cpus
+                .iter()
+                .map(|cpu| CpuFigures { offline: cpu.offline, ..CpuFigures::default() });
+            self.frame = Frame {
+                cpus: cpus.collect(),
+                process,
+                pinned: sample.pinned.clone(),
+                ..Frame::default()
+            };
         }
         let frame = &mut self.frame;
         let sources: Vec<_> = setup.series.iter().map(|series| frame.setup.find(series)).collect();
@@ -162,25 +189,50 @@ impl Model {
             deltas.extend(column.clone().map(delta));
             cells.clear();
             cells.extend(column.clone().map(|at| frame.cells[at]));
-            let (reading, cluster_index) = (&sample.cpus[index], self.board.cluster_of(id).unwrap_or_default());
+            let (reading, cluster_index) =
+                (&sample.cpus[index], self.board.cluster_of(id).unwrap_or_default());
             let busy = cpu::busy_share(reading, &previous.cpus[index]);
             let cluster = &self.board.clusters[cluster_index];
             let (interval_ns, longest_gap_ns) = (frame.interval_ns, sample.longest_gap_ns);
-            Evidence { setup, cluster_index, cluster, cpu: reading, busy, interval_ns, longest_gap_ns, deltas: &deltas }.judge(&mut cells);
+            Evidence {
+                setup,
+                cluster_index,
+                cluster,
+                cpu: reading,
+                busy,
+                interval_ns,
+                longest_gap_ns,
+                deltas: &deltas,
+            }
+            .judge(&mut cells);
             column.zip(&cells).for_each(|(at, cell)| frame.cells[at] = accumulate(*cell));
             // An interval shorter than the kernel's tick keeps the last busy share.
             frame.cpus[index].busy = busy.or(frame.cpus[index].busy).filter(|_| !reading.offline);
-            frame.cpus[index] = cpu::figures(frame, sample, index, self.first_interrupts.get(&id).copied());
+            frame.cpus[index] =
+                cpu::figures(frame, sample, index, self.first_interrupts.get(&id).copied());
         }
         cpu::add_arrivals(frame, sample);
-        let armed = setup.armed().flat_map(|pair| (0..setup.cpus.len()).map(move |cpu| (pair, cpu)));
-        for (((twin, counting), cpu), (figures, seen)) in armed.zip(frame.overflows.iter_mut().zip(&sample.overflows)) {
+        let armed =
+            setup.armed().flat_map(|pair| (0..setup.cpus.len()).map(move |cpu| (pair, cpu)));
+        for (((twin, counting), cpu), (figures, seen)) in
+            armed.zip(frame.overflows.iter_mut().zip(&sample.overflows))
+        {
             let Some(trigger) = setup.series[twin].event.trigger else { continue };
             let (twin, counting) = (setup.cell(twin, cpu), setup.cell(counting, cpu));
-            figures.advance(trigger, &frame.cells[counting], &frame.cells[twin], delta(twin).running_ns, seen);
+            figures.advance(
+                trigger,
+                &frame.cells[counting],
+                &frame.cells[twin],
+                delta(twin).running_ns,
+                seen,
+            );
         }
         if let Some(mut process) = frame.process.take() {
-            let cpu_ns = sample.cpus.iter().zip(&previous.cpus).map(|(now, before)| now.busy.saturating_sub(before.busy));
+            let cpu_ns = sample
+                .cpus
+                .iter()
+                .zip(&previous.cpus)
+                .map(|(now, before)| now.busy.saturating_sub(before.busy));
             process.advance(frame, sample, &cpu_ns.collect::<Vec<_>>());
             frame.process = Some(process);
         }
@@ -196,13 +248,21 @@ impl Model {
                 self.causes.insert((cause, cpu));
                 if !before.contains(&(cause, cpu)) {
                     let (names, cpus) = news.entry(cause).or_default();
-                    names.extend((names.last() != Some(&&*series.event.name)).then_some(&*series.event.name));
+                    names.extend(
+                        (names.last() != Some(&&*series.event.name)).then_some(&*series.event.name),
+                    );
                     cpus.insert(cpu);
                 }
             }
         }
         // A target that comes and goes on a CPU would otherwise be told of at every visit.
-        let idle = |cpu: u32| self.frame.setup.cpus.binary_search(&cpu).is_ok_and(|at| self.frame.cpus[at].busy == Some(0.0));
+        let idle = |cpu: u32| {
+            self.frame
+                .setup
+                .cpus
+                .binary_search(&cpu)
+                .is_ok_and(|at| self.frame.cpus[at].busy == Some(0.0))
+        };
         if self.frame.process.is_some() {
             self.causes.extend(before.iter().filter(|(_, cpu)| idle(*cpu)));
         }

@@ -29,23 +29,33 @@ pub struct OverflowFigures {
 
 impl Account {
     pub fn unexplained(&self) -> u64 {
-        self.expected.saturating_sub(self.delivered).saturating_sub(self.throttled).saturating_sub(self.lost)
+        self.expected
+            .saturating_sub(self.delivered)
+            .saturating_sub(self.throttled)
+            .saturating_sub(self.lost)
     }
 }
 
 impl OverflowFigures {
     /// `counting` is the event's count, `armed` the cell of its twin that overflows, and
     /// `running_ns` how long that twin ran.
-    pub fn advance(&mut self, trigger: Trigger, counting: &Cell, armed: &Cell, running_ns: u64, seen: &Overflows) {
+    pub fn advance(
+        &mut self,
+        trigger: Trigger,
+        counting: &Cell,
+        armed: &Cell,
+        running_ns: u64,
+        seen: &Overflows,
+    ) {
         if armed.count.is_none() {
             self.interval = None;
             return;
         }
         let due = match trigger {
             Trigger::Frequency(hertz) => Some(hertz as f64 * running_ns as f64 / 1e9),
-            Trigger::Period(period) => {
-                counting.usable().map(|count| count as f64 * f64::from(armed.coverage) / period.max(1) as f64)
-            }
+            Trigger::Period(period) => counting
+                .usable()
+                .map(|count| count as f64 * f64::from(armed.coverage) / period.max(1) as f64),
         };
         let with_remainder = due.unwrap_or(0.0) + self.remainder;
         let expected = with_remainder as u64;
@@ -53,11 +63,14 @@ impl OverflowFigures {
         let missing = expected.saturating_sub(seen.delivered).saturating_sub(seen.lost);
         let throttled_share = seen.throttled_ns as f64 / running_ns.max(1) as f64;
         let throttled = missing.min((expected as f64 * throttled_share).round() as u64);
-        self.interval = Some(Account { expected, delivered: seen.delivered, throttled, lost: seen.lost });
+        self.interval =
+            Some(Account { expected, delivered: seen.delivered, throttled, lost: seen.lost });
         self.expected_is_known = due.is_some();
         self.spacing_ns = seen.spacing_ns;
         self.period = match trigger {
-            Trigger::Period(period) => Spread { count: 1, sum: period, least: period, most: period },
+            Trigger::Period(period) => {
+                Spread { count: 1, sum: period, least: period, most: period }
+            }
             Trigger::Frequency(_) => seen.period,
         };
         if self.expected_is_known {

@@ -73,7 +73,10 @@ impl Tally {
     /// Events in a second of CPU time.
     pub fn rate(&self, series: usize) -> Option<Figure> {
         let count = self.count(series)?;
-        Some(Figure { value: (self.sums[series].count * 1e9 / self.sums[series].cpu_ns) as f32, ..count })
+        Some(Figure {
+            value: (self.sums[series].count * 1e9 / self.sums[series].cpu_ns) as f32,
+            ..count
+        })
     }
 
     pub fn ratio(&self, setup: &Setup, ratio: &Ratio) -> Option<Figure> {
@@ -100,7 +103,10 @@ impl Tally {
     fn add_cpu(&mut self, frame: &Frame, cpu: usize, cpu_ns: u64) {
         let count = |cell: &Cell| Some((cell.usable()?, cell.state == State::Scaled));
         if cpu_ns > 0 {
-            self.add(cpu_ns, (0..frame.setup.series.len()).map(|series| count(&frame.row(series)[cpu])));
+            self.add(
+                cpu_ns,
+                (0..frame.setup.series.len()).map(|series| count(&frame.row(series)[cpu])),
+            );
         }
     }
 
@@ -130,7 +136,10 @@ impl ProcessFigures {
     pub fn carry(&mut self, sources: &[Option<usize>]) {
         let own = [&mut self.moved, &mut self.stayed, &mut self.unpinned, &mut self.pinned];
         let threads = self.threads.values_mut().map(|thread| &mut Arc::make_mut(thread).work);
-        own.into_iter().chain(&mut self.on_cpu).chain(threads).for_each(|tally| tally.carry(sources));
+        own.into_iter()
+            .chain(&mut self.on_cpu)
+            .chain(threads)
+            .for_each(|tally| tally.carry(sources));
     }
 
     pub fn add_routes(&mut self, switching: &Switching) {
@@ -154,8 +163,10 @@ impl ProcessFigures {
             tally.add_cpu(frame, cpu, ns);
         }
         let complete = sample.switching.as_ref().is_none_or(|switching| switching.lost == 0);
-        let rate = frame.cpus.iter().filter_map(|cpu| cpu.migrations).reduce(|sum, rate| sum + rate);
-        let migrations = rate.filter(|_| complete).map(|rate| f64::from(rate) * frame.interval_ns as f64 / 1e9);
+        let rate =
+            frame.cpus.iter().filter_map(|cpu| cpu.migrations).reduce(|sum, rate| sum + rate);
+        let migrations =
+            rate.filter(|_| complete).map(|rate| f64::from(rate) * frame.interval_ns as f64 / 1e9);
         let around_pin = if frame.pinned.is_some() { &mut self.pinned } else { &mut self.unpinned };
         around_pin.add_interval(frame, cpu_ns, migrations);
         if let Some(count) = migrations.filter(|_| cpu_ns.iter().any(|&ns| ns > 0)) {
@@ -164,14 +175,23 @@ impl ProcessFigures {
         }
         if !sample.threads.is_empty() {
             // A thread's counts are raw, so they are wrong wherever the sum was doubted or corrected.
-            let is_sound = |series| frame.row(series).iter().all(|cell| cell.cause.is_none()) && frame.setup.series[series].is_open();
+            let is_sound = |series| {
+                frame.row(series).iter().all(|cell| cell.cause.is_none())
+                    && frame.setup.series[series].is_open()
+            };
             let sound: Vec<_> = (0..frame.setup.series.len()).map(is_sound).collect();
             sample.threads.iter().for_each(|work| self.add_thread(&frame.setup, work, &sound));
         }
     }
 
     fn add_thread(&mut self, setup: &Setup, work: &ThreadWork, sound: &[bool]) {
-        let new = || Arc::new(Thread { name: work.name.clone(), has_offspring: false, work: Tally::default() });
+        let new = || {
+            Arc::new(Thread {
+                name: work.name.clone(),
+                has_offspring: false,
+                work: Tally::default(),
+            })
+        };
         let thread = Arc::make_mut(self.threads.entry(work.tid).or_insert_with(new));
         thread.name = work.name.clone();
         thread.has_offspring |= work.has_offspring;

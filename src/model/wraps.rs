@@ -65,7 +65,8 @@ pub fn wraps_in(frame: &Frame, divided: bool) -> Vec<Wrap> {
             let passed = cell.lifetime.saturating_sub(count) / span + 1..=cell.lifetime / span;
             wraps.extend(passed.take(MOST_WRAPS - wraps.len()).map(|ordinal| {
                 let since = (cell.lifetime - ordinal * span) as f64 / count as f64;
-                let time_ns = frame.time_ns.saturating_sub((since * frame.interval_ns as f64) as u64);
+                let time_ns =
+                    frame.time_ns.saturating_sub((since * frame.interval_ns as f64) as u64);
                 Wrap { time_ns, cpu, series: index, ordinal }
             }));
         }
@@ -76,7 +77,12 @@ pub fn wraps_in(frame: &Frame, divided: bool) -> Vec<Wrap> {
 
 /// The widest gap between two CPUs' registers: the jump that a raw reader sees on migrating.
 pub fn drift(cells: &[Cell], events_per_tick: u64) -> Option<u64> {
-    let ticks = || cells.iter().filter(|cell| cell.usable().is_some()).map(|cell| cell.lifetime / events_per_tick);
+    let ticks = || {
+        cells
+            .iter()
+            .filter(|cell| cell.usable().is_some())
+            .map(|cell| cell.lifetime / events_per_tick)
+    };
     ticks().nth(1)?;
     Some(ticks().max()? - ticks().min()?)
 }

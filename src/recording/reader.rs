@@ -62,7 +62,10 @@ impl<R: Read> Reader<R> {
         let fits = (1..=MOST_CPUS).contains(&board.cpus.len())
             && board.clusters.len() <= board.cpus.len()
             && board.cpus.is_sorted_by(|a, b| a.id < b.id)
-            && board.cpus.iter().all(|cpu| cpu.cluster < board.clusters.len() && (cpu.id as usize) < MOST_CPUS);
+            && board
+                .cpus
+                .iter()
+                .all(|cpu| cpu.cluster < board.clusters.len() && (cpu.id as usize) < MOST_CPUS);
         if !fits {
             return Err(blocks.damaged("its CPUs make no sense, or are over the limit of 4096"));
         }
@@ -76,15 +79,24 @@ impl<R: Read> Reader<R> {
                 (None, _) => return Ok(None),
                 (Some(kind::SETUP), _) => {
                     let setup: Setup = self.blocks.decode()?;
-                    if setup.series.len() > MOST_SERIES || setup.ratios.len() > MOST_SERIES || !setup.fits(&self.header.board) {
-                        return Err(self.blocks.damaged("its events do not fit its board, or are over the limit"));
+                    if setup.series.len() > MOST_SERIES
+                        || setup.ratios.len() > MOST_SERIES
+                        || !setup.fits(&self.header.board)
+                    {
+                        return Err(self
+                            .blocks
+                            .damaged("its events do not fit its board, or are over the limit"));
                     }
                     self.setup = Some(Arc::new(setup));
                 }
                 (Some(kind::SAMPLE), Some(setup)) => {
                     let sample = Sample { setup: setup.clone(), ..self.blocks.decode()? };
-                    if !sample.fits_setup() || sample.time_ns < std::mem::replace(&mut self.time_ns, sample.time_ns) {
-                        return Err(self.blocks.damaged("a sample does not follow from those before it"));
+                    if !sample.fits_setup()
+                        || sample.time_ns < std::mem::replace(&mut self.time_ns, sample.time_ns)
+                    {
+                        return Err(self
+                            .blocks
+                            .damaged("a sample does not follow from those before it"));
                     }
                     self.blocks.samples += 1;
                     return Ok(Some(sample));
@@ -113,7 +125,9 @@ impl<R: Read> Blocks<R> {
             return Err(ReadError::CutShort(self.samples));
         }
         match self.buffer.split_last_chunk() {
-            Some((block, checksum)) if crc32fast::hash(block).to_le_bytes() == *checksum => Ok(Some(kind)),
+            Some((block, checksum)) if crc32fast::hash(block).to_le_bytes() == *checksum => {
+                Ok(Some(kind))
+            }
             Some((_, [0, 0, 0, 0])) => Err(ReadError::CutShort(self.samples)),
             _ => Err(self.damaged("a checksum is wrong")),
         }
@@ -125,7 +139,8 @@ impl<R: Read> Blocks<R> {
     }
 
     fn decode<T: DeserializeOwned>(&self) -> Result<T, ReadError> {
-        postcard::from_bytes(&self.buffer[5..self.buffer.len() - 4]).map_err(|_| self.damaged("a block cannot be decoded"))
+        postcard::from_bytes(&self.buffer[5..self.buffer.len() - 4])
+            .map_err(|_| self.damaged("a block cannot be decoded"))
     }
 
     fn damaged(&self, how: &'static str) -> ReadError {

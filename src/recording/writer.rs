@@ -17,7 +17,8 @@ pub struct Writer<W> {
 impl<W: Write> Writer<W> {
     /// The header goes out with the first sample.
     pub fn new(out: W, header: &Header) -> io::Result<Self> {
-        let mut writer = Self { out, setup: None, buffer: [&MAGIC[..], &VERSION.to_le_bytes()].concat() };
+        let mut writer =
+            Self { out, setup: None, buffer: [&MAGIC[..], &VERSION.to_le_bytes()].concat() };
         writer.block(kind::HEADER, header)?;
         Ok(writer)
     }
@@ -36,9 +37,13 @@ impl<W: Write> Writer<W> {
     fn block(&mut self, kind: u8, content: &impl Serialize) -> io::Result<()> {
         let start = self.buffer.len();
         self.buffer.extend([kind, 0, 0, 0, 0]);
-        self.buffer = postcard::to_extend(content, std::mem::take(&mut self.buffer)).map_err(io::Error::other)?;
-        let length = u32::try_from(self.buffer.len() - start - 5).ok().filter(|&length| length <= MOST_BLOCK_BYTES);
-        let length = length.ok_or_else(|| io::Error::other("a sample is larger than a recording allows"))?;
+        self.buffer = postcard::to_extend(content, std::mem::take(&mut self.buffer))
+            .map_err(io::Error::other)?;
+        let length = u32::try_from(self.buffer.len() - start - 5)
+            .ok()
+            .filter(|&length| length <= MOST_BLOCK_BYTES);
+        let length =
+            length.ok_or_else(|| io::Error::other("a sample is larger than a recording allows"))?;
         self.buffer[start + 1..][..4].copy_from_slice(&length.to_le_bytes());
         let checksum = crc32fast::hash(&self.buffer[start..]);
         self.buffer.extend(checksum.to_le_bytes());

@@ -8,8 +8,25 @@ use super::{Row, coverage, seconds};
 use crate::text::whole;
 
 const COLUMNS: [&str; 19] = [
-    "type", "time", "interval", "cpu", "event", "code", "count", "state", "coverage", "mode", "pid",
-    "tid", "from", "to", "computed", "expected", "delivered", "lost", "throttled",
+    "type",
+    "time",
+    "interval",
+    "cpu",
+    "event",
+    "code",
+    "count",
+    "state",
+    "coverage",
+    "mode",
+    "pid",
+    "tid",
+    "from",
+    "to",
+    "computed",
+    "expected",
+    "delivered",
+    "lost",
+    "throttled",
 ];
 
 pub(super) fn heading(out: &mut Vec<u8>) {
@@ -34,7 +51,13 @@ pub(super) fn row(out: &mut Vec<u8>, row: &Row) -> io::Result<()> {
     };
     match *row {
         Row::Count(ref count) => write(
-            &["count", count.time, &seconds(count.cell.interval_ns), &number(count.cpu), &quoted(count.event)],
+            &[
+                "count",
+                count.time,
+                &seconds(count.cell.interval_ns),
+                &number(count.cpu),
+                &quoted(count.event),
+            ],
             5,
             &[
                 count.code.unwrap_or_default(),
@@ -46,9 +69,15 @@ pub(super) fn row(out: &mut Vec<u8>, row: &Row) -> io::Result<()> {
             ],
         ),
         Row::Migration(step) => {
-            write(&["migration", &seconds(step.time_ns)], 11, &[&number(step.tid), &number(step.from), &number(step.to)]);
+            write(
+                &["migration", &seconds(step.time_ns)],
+                11,
+                &[&number(step.tid), &number(step.from), &number(step.to)],
+            );
         }
-        Row::Wrap { time_ns, cpu, event } => write(&["wrap", &seconds(time_ns), "", &number(cpu), &quoted(event)], 14, &["true"]),
+        Row::Wrap { time_ns, cpu, event } => {
+            write(&["wrap", &seconds(time_ns), "", &number(cpu), &quoted(event)], 14, &["true"])
+        }
         Row::Overflow { time_ns, cpu, event, expected, delivered, lost, throttled } => write(
             &["overflow", &seconds(time_ns), "", &number(cpu), &quoted(event)],
             15,

@@ -36,9 +36,9 @@ pub(super) fn row(out: &mut Vec<u8>, row: &Row) -> io::Result<()> {
             .number(r#","delivered":"#, Some(delivered))
             .number(r#","lost":"#, Some(lost))
             .number(r#","throttled":"#, Some(throttled)),
-        Row::Notice { time_ns, message } => {
-            object.raw(r#"{"type":"notice","time":"#, &seconds(time_ns)).text(r#","message":"#, Some(message))?
-        }
+        Row::Notice { time_ns, message } => object
+            .raw(r#"{"type":"notice","time":"#, &seconds(time_ns))
+            .text(r#","message":"#, Some(message))?,
     }
     .raw("}", "\n");
     Ok(())

@@ -25,9 +25,24 @@ pub enum Format {
 enum Row<'a> {
     Count(Count<'a>),
     Migration(Move),
-    Wrap { time_ns: u64, cpu: u32, event: &'a str },
-    Overflow { time_ns: u64, cpu: u32, event: &'a str, expected: Option<u64>, delivered: u64, lost: u64, throttled: u64 },
-    Notice { time_ns: u64, message: &'a str },
+    Wrap {
+        time_ns: u64,
+        cpu: u32,
+        event: &'a str,
+    },
+    Overflow {
+        time_ns: u64,
+        cpu: u32,
+        event: &'a str,
+        expected: Option<u64>,
+        delivered: u64,
+        lost: u64,
+        throttled: u64,
+    },
+    Notice {
+        time_ns: u64,
+        message: &'a str,
+    },
 }
 
 struct Count<'a> {
@@ -82,7 +97,11 @@ impl<W: Write> Report<W> {
         step.moves.iter().try_for_each(|&step| write(Row::Migration(step)))?;
         if step.counted {
             for wrap in wraps::wraps_in(frame, self.divided) {
-                write(Row::Wrap { time_ns: wrap.time_ns, cpu: wrap.cpu, event: &self.labels[wrap.series].0 })?;
+                write(Row::Wrap {
+                    time_ns: wrap.time_ns,
+                    cpu: wrap.cpu,
+                    event: &self.labels[wrap.series].0,
+                })?;
             }
             let time = seconds(time_ns);
             for (index, series) in setup.chosen() {
@@ -92,11 +111,22 @@ impl<W: Write> Report<W> {
                 for (cell, &cpu) in frame.row(index).iter().zip(&setup.cpus) {
                     let code = board.cluster_of(cpu).and_then(|cluster| codes[cluster].as_deref());
                     if cell.state != State::Elsewhere {
-                        write(Row::Count(Count { time: &time, cpu, event, code, cell, mode, pid, events_per_tick }))?;
+                        write(Row::Count(Count {
+                            time: &time,
+                            cpu,
+                            event,
+                            code,
+                            cell,
+                            mode,
+                            pid,
+                            events_per_tick,
+                        }))?;
                     }
                 }
             }
-            let armed = setup.armed().flat_map(|(_, series)| setup.cpus.iter().map(move |&cpu| (series, cpu)));
+            let armed = setup
+                .armed()
+                .flat_map(|(_, series)| setup.cpus.iter().map(move |&cpu| (series, cpu)));
             for ((series, cpu), figures) in armed.zip(&frame.overflows) {
                 let Some(account) = figures.interval else { continue };
                 write(Row::Overflow {
@@ -110,7 +140,9 @@ impl<W: Write> Report<W> {
                 })?;
             }
         }
-        step.notices.iter().try_for_each(|notice| write(Row::Notice { time_ns, message: &printable(notice) }))?;
+        step.notices
+            .iter()
+            .try_for_each(|notice| write(Row::Notice { time_ns, message: &printable(notice) }))?;
         self.out.write_all(&self.buffer)?;
         self.buffer.clear();
         Ok(step.counted)
@@ -119,7 +151,9 @@ impl<W: Write> Report<W> {
 
 fn labels(setup: &Setup) -> Vec<Label> {
     let events = setup.series.iter().map(|series| &series.event);
-    let codes = |event: &crate::events::Event| event.codes.iter().map(|found| found.as_ref().ok()?.number.map(code)).collect();
+    let codes = |event: &crate::events::Event| {
+        event.codes.iter().map(|found| found.as_ref().ok()?.number.map(code)).collect()
+    };
     events.map(|event| (printable(&event.name).into_owned(), codes(event))).collect()
 }
 

@@ -22,10 +22,22 @@ pub(super) fn row(out: &mut Vec<u8>, row: &Row) -> io::Result<()> {
     match *row {
         Row::Count(ref row) => count(out, row),
         Row::Migration(step) => {
-            let fields: [&str; 9] = ["# ", &seconds(step.time_ns), " migration: thread ", &whole(step.tid.into()), " CPU ", &whole(step.from.into()), " -> ", &whole(step.to.into()), "\n"];
+            let fields: [&str; 9] = [
+                "# ",
+                &seconds(step.time_ns),
+                " migration: thread ",
+                &whole(step.tid.into()),
+                " CPU ",
+                &whole(step.from.into()),
+                " -> ",
+                &whole(step.to.into()),
+                "\n",
+            ];
             fields.iter().for_each(|field| out.extend_from_slice(field.as_bytes()));
         }
-        Row::Wrap { time_ns, cpu, event } => writeln!(out, "# {} wrap: CPU {cpu} {event} (computed)", seconds(time_ns))?,
+        Row::Wrap { time_ns, cpu, event } => {
+            writeln!(out, "# {} wrap: CPU {cpu} {event} (computed)", seconds(time_ns))?
+        }
         Row::Overflow { time_ns, cpu, event, expected, delivered, lost, throttled } => writeln!(
             out,
             "# {} overflow: CPU {cpu} {event}: expected {}, delivered {delivered}, throttled {throttled}, lost {lost}",
@@ -57,7 +69,10 @@ fn count(out: &mut Vec<u8>, row: &Count) {
         field(&format!("(counted {} of the time)", percent(cell.coverage)), 0);
     }
     if let Some(rate) = cell.rate.filter(|_| row.events_per_tick > 1) {
-        field(&format!("(/64, computed: {} ticks/s)", scaled(rate / row.events_per_tick as f32, "")), 0);
+        field(
+            &format!("(/64, computed: {} ticks/s)", scaled(rate / row.events_per_tick as f32, "")),
+            0,
+        );
     }
     out.pop();
     out.push(b'\n');

@@ -28,7 +28,9 @@ impl Destination {
         let destination = Self::open(path)?;
         if let Some(path) = destination.existing().filter(|_| !overwrite) {
             let mut start = [0; MAGIC.len()];
-            if File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok() && start == *MAGIC {
+            if File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok()
+                && start == *MAGIC
+            {
                 bail!("{} is a recording; choose another name, or add --overwrite", path.display());
             }
         }
@@ -57,7 +59,9 @@ impl Destination {
 
     /// The path, if it is a file that holds something.
     fn existing(&self) -> Option<&Path> {
-        self.path.as_deref().filter(|_| self.file.metadata().is_ok_and(|about| about.is_file() && about.len() > 0))
+        self.path
+            .as_deref()
+            .filter(|_| self.file.metadata().is_ok_and(|about| about.is_file() && about.len() > 0))
     }
 
     pub fn is_standard(&self) -> bool {
@@ -69,7 +73,12 @@ impl Destination {
     }
 
     pub fn is_same_as(&self, other: &File) -> bool {
-        let identity = |file: &File| file.metadata().ok().filter(fs::Metadata::is_file).map(|about| (about.dev(), about.ino()));
+        let identity = |file: &File| {
+            file.metadata()
+                .ok()
+                .filter(fs::Metadata::is_file)
+                .map(|about| (about.dev(), about.ino()))
+        };
         identity(&self.file).is_some_and(|own| Some(own) == identity(other))
     }
 
@@ -92,9 +101,20 @@ impl Drop for Destination {
 
 /// A new private file for what a launched command writes while pmutop has the screen.
 pub fn capture_file() -> Result<(File, PathBuf)> {
-    let paths = (0..100).map(|attempt| std::env::temp_dir().join(format!("pmutop-{}-{attempt}.log", std::process::id())));
-    let mut tries = paths.map(|path| (OpenOptions::new().append(true).create_new(true).mode(0o600).open(&path), path));
+    let paths = (0..100).map(|attempt| {
+        std::env::temp_dir().join(format!("pmutop-{}-{attempt}.log", std::process::id()))
+    });
+    let mut tries = paths.map(|path| {
+        (OpenOptions::new().append(true).create_new(true).mode(0o600).open(&path), path)
+    });
     let taken = |error: &io::Error| error.kind() == io::ErrorKind::AlreadyExists;
-    let (file, path) = tries.find(|(file, _)| !file.as_ref().is_err_and(taken)).context("no free name for the command's output")?;
-    Ok((file.with_context(|| format!("cannot keep the command's output in {}; set TMPDIR", path.display()))?, path))
+    let (file, path) = tries
+        .find(|(file, _)| !file.as_ref().is_err_and(taken))
+        .context("no free name for the command's output")?;
+    Ok((
+        file.with_context(|| {
+            format!("cannot keep the command's output in {}; set TMPDIR", path.display())
+        })?,
+        path,
+    ))
 }

@@ -1,6 +1,6 @@
 //! Counting: the sampler, and a thread each for the screen, the rows and the recording.
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, IsTerminal};
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{ExitCode, ExitStatus};
@@ -14,7 +14,10 @@ use super::files::{self, Destination};
 use super::supervisor::{Alarm, Supervisor, join_within};
 use super::{all_cpus, is_closed_pipe, present, row_format};
 use crate::cli::{Monitor, Usage};
-use crate::collect::{self, Collector, Control, Host, Launch, Listener, Options, Pace, Reply, Request, Sampler, Streams, Target, Wish};
+use crate::collect::{
+    self, Collector, Control, Host, Launch, Listener, Options, Pace, Reply, Request, Sampler,
+    Streams, Target, Wish,
+};
 use crate::events::{self, DEFAULT_EVENTS};
 use crate::machine::{Board, Root, process};
 use crate::mailbox::Mailbox;
@@ -27,7 +30,6 @@ use crate::tui::{self, Message, terminal};
 const PATIENCE: Duration = Duration::from_secs(2);
 
 /// Hands each sample to every consumer, and closes their mailboxes when the sampler ends.
-#[derive(Default)]
 struct Consumers {
     writers: Vec<Arc<Mailbox>>,
     screen: Option<Arc<Mailbox<Message>>>,
@@ -38,13 +40,25 @@ pub fn run(monitor: Monitor, root: Root, board: Board) -> Result<ExitCode> {
     let interactive = format.is_none();
     let records_to_stdout = monitor.record.as_deref().is_some_and(files::is_standard);
     if records_to_stdout && io::stdout().is_terminal() {
-        bail!(Usage("a recording is binary; send `--record -` to a pipe or a file, not a terminal".into()));
+        bail!(Usage(
+            "a recording is binary; send `--record -` to a pipe or a file, not a terminal".into()
+        ));
     }
     let mut options = options(&monitor, &root, &board, interactive)?;
-    let recording = monitor.record.as_ref().map(|path| Destination::for_recording(path, monitor.overwrite)).transpose()?;
-    let rows = format.map(|_| Destination::for_rows(monitor.output.as_deref(), monitor.overwrite)).transpose()?;
+    let recording = monitor
+        .record
+        .as_ref()
+        .map(|path| Destination::for_recording(path, monitor.overwrite))
+        .transpose()?;
+    let rows = format
+        .map(|_| Destination::for_rows(monitor.output.as_deref(), monitor.overwrite))
+        .transpose()?;
     let rows = rows.filter(|rows| !(records_to_stdout && rows.is_standard()));
-    if rows.as_ref().zip(recording.as_ref()).is_some_and(|(rows, recording)| rows.is_same_as(recording.file())) {
+    if rows
+        .as_ref()
+        .zip(recording.as_ref())
+        .is_some_and(|(rows, recording)| rows.is_same_as(recording.file()))
+    {
         bail!(Usage("the rows and the recording cannot go to the same file".into()));
     }
     let mut capture = Capture(None);
@@ -65,7 +79,7 @@ pub fn run(monitor: Monitor, root: Root, board: Board) -> Result<ExitCode> {
     let (board, access) = (host.board.clone(), host.access.clone());
     let control = Control::new()?;
     let collector = Collector::open(host, options).inspect_err(|_| collect::undo())?;
-    let mut consumers = Consumers { screen: interactive.then(Arc::default), ..Consumers::default() };
+    let mut consumers = Consumers { screen: interactive.then(Arc::default), writers: Vec::new() };
     let mut writers = Vec::new();
     if let Some((rows, format)) = rows.zip(format) {
         let (board, divided) = (board.clone(), monitor.divider);
@@ -76,7 +90,12 @@ pub fn run(monitor: Monitor, root: Root, board: Board) -> Result<ExitCode> {
     }
     if let Some(recording) = recording {
         let started = SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_secs());
-        let header = Header { program: env!("CARGO_PKG_VERSION").into(), started, divided: monitor.divider, board: board.clone() };
+        let header = Header {
+            program: env!("CARGO_PKG_VERSION").into(),
+            started,
+            divided: monitor.divider,
+            board: board.clone(),
+        };
         writers.push(consumers.add_writer(recording, &control, &alarm, move |file, mailbox| {
             let mut writer = Writer::new(file, &header)?;
             mailbox.for_each_sample(|sample| writer.push(&sample))
@@ -90,7 +109,13 @@ pub fn run(monitor: Monitor, root: Root, board: Board) -> Result<ExitCode> {
     });
     let screen = inbox.clone().map(|inbox| {
         let (control, command_output) = (control.clone(), capture.0.clone());
-        let live = tui::Live { control, root, access, command_output, writes_divider: monitor.hardware_divider };
+        let live = tui::Live {
+            control,
+            root,
+            access,
+            command_output,
+            writes_divider: monitor.hardware_divider,
+        };
         tui::start(&monitor, board, tui::Source::Live(live), monitor.divider, inbox, alarm.cord())
     });
     // With a screen, only the screen decides when to end.
@@ -107,7 +132,8 @@ pub fn run(monitor: Monitor, root: Root, board: Board) -> Result<ExitCode> {
     terminal::leave();
     let status = sampler.join().unwrap_or_default();
     for writer in writers {
-        let written = join_within(writer, PATIENCE).unwrap_or(Err(anyhow!("the output was blocked, so its end is missing")));
+        let written = join_within(writer, PATIENCE)
+            .unwrap_or(Err(anyhow!("the output was blocked, so its end is missing")));
         written.or_else(|error| if is_closed_pipe(&error) { Ok(()) } else { Err(error) })?;
     }
     screen.transpose()?;
@@ -122,12 +148,22 @@ fn options(monitor: &Monitor, root: &Root, board: &Board, interactive: bool) -> 
     let pin = present(monitor.pin.clone(), board)?;
     let target = match &monitor.process {
         Some(name) => Target::Process(process::find(root, name).map_err(anyhow::Error::msg)?),
-        None if !monitor.command.is_empty() => Target::Command(Launch { words: monitor.command.clone(), streams: Streams::Inherited }),
-        None if pin.is_some() => bail!(Usage("--pin needs a target: -p PID, -p NAME or -- COMMAND".into())),
+        None if !monitor.command.is_empty() => {
+            Target::Command(Launch { words: monitor.command.clone(), streams: Streams::Inherited })
+        }
+        None if pin.is_some() => {
+            bail!(Usage("--pin needs a target: -p PID, -p NAME or -- COMMAND".into()))
+        }
         None => Target::Machine,
     };
     let recorded = monitor.record.is_some();
-    let wish = Wish { events, by_default, cpus, scheduler: interactive || recorded, records: !monitor.no_migrations };
+    let wish = Wish {
+        events,
+        by_default,
+        cpus,
+        scheduler: interactive || recorded,
+        records: !monitor.no_migrations,
+    };
     let hardware_divider = monitor.hardware_divider.then_some(monitor.divider);
     Ok(Options { wish, target, pin, interactive, recorded, hardware_divider })
 }
@@ -152,7 +188,9 @@ impl Consumers {
         thread::spawn(move || {
             let _alarm = alarm;
             destination.fill(|file| write(file, &mailbox)).inspect_err(|error| match screen {
-                Some(screen) => screen.post(Message::Trouble(format!("the recording has stopped: {error:#}"))),
+                Some(screen) => {
+                    screen.post(Message::Trouble(format!("the recording has stopped: {error:#}")))
+                }
                 None => control.send(Request::Stop),
             })
         })

@@ -27,13 +27,19 @@ pub fn run(cli: Cli) -> Result<ExitCode> {
     match tool {
         Tool::List { query, core, json } => {
             let query = (!query.is_empty()).then(|| query.join(" "));
-            listing::list(&board, query.as_deref(), core.as_deref(), json, out).map_err(|error| match error {
-                ListError::Usage(message) => Usage(message).into(),
-                ListError::Io(error) => anyhow::Error::from(error),
-            })?;
+            listing::list(&board, query.as_deref(), core.as_deref(), json, out).map_err(
+                |error| match error {
+                    ListError::Usage(message) => Usage(message).into(),
+                    ListError::Io(error) => anyhow::Error::from(error),
+                },
+            )?;
         }
-        Tool::Sweep { cpus, json } => sweep::command(&root, &board, present(cpus, &board)?.as_deref(), json, out)?,
-        Tool::Doctor { json } if !doctor::command(&root, &board, json, out)? => return Ok(ExitCode::FAILURE),
+        Tool::Sweep { cpus, json } => {
+            sweep::command(&root, &board, present(cpus, &board)?.as_deref(), json, out)?
+        }
+        Tool::Doctor { json } if !doctor::command(&root, &board, json, out)? => {
+            return Ok(ExitCode::FAILURE);
+        }
         Tool::Doctor { .. } => {}
     }
     Ok(ExitCode::SUCCESS)
@@ -41,13 +47,19 @@ pub fn run(cli: Cli) -> Result<ExitCode> {
 
 /// The reader has all that it wanted, which is no failure.
 pub fn is_closed_pipe(error: &anyhow::Error) -> bool {
-    error.chain().filter_map(|cause| cause.downcast_ref::<io::Error>()).any(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
+    error
+        .chain()
+        .filter_map(|cause| cause.downcast_ref::<io::Error>())
+        .any(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
 }
 
 fn present(cpus: Option<CpuList>, board: &Board) -> Result<Option<Vec<u32>>, Usage> {
     let Some(CpuList(cpus)) = cpus else { return Ok(None) };
     match cpus.iter().find(|&&cpu| board.index_of(cpu).is_none()) {
-        Some(cpu) => Err(Usage(format!("there is no CPU {cpu}; this machine has {}", format_cpu_list(&all_cpus(board))))),
+        Some(cpu) => Err(Usage(format!(
+            "there is no CPU {cpu}; this machine has {}",
+            format_cpu_list(&all_cpus(board))
+        ))),
         None => Ok(Some(cpus)),
     }
 }
@@ -58,7 +70,8 @@ fn all_cpus(board: &Board) -> Vec<u32> {
 
 /// The format of the rows, or `None` to draw the screen.
 fn row_format(monitor: &Monitor) -> Option<Format> {
-    let can_draw = io::stdout().is_terminal() && std::env::var_os("TERM").is_none_or(|term| term != "dumb");
+    let can_draw =
+        io::stdout().is_terminal() && std::env::var_os("TERM").is_none_or(|term| term != "dumb");
     match monitor {
         Monitor { json: true, .. } => Some(Format::Json),
         Monitor { csv: true, .. } => Some(Format::Csv),

@@ -37,7 +37,13 @@ pub fn run(monitor: &Monitor, path: &Path) -> Result<ExitCode> {
 }
 
 /// The outer error is the output's, and the inner one the recording's.
-fn write_rows(monitor: &Monitor, mut reader: Reader<BufReader<File>>, input: &File, format: Format, divided: bool) -> Result<Result<(), ReadError>> {
+fn write_rows(
+    monitor: &Monitor,
+    mut reader: Reader<BufReader<File>>,
+    input: &File,
+    format: Format,
+    divided: bool,
+) -> Result<Result<(), ReadError>> {
     let rows = Destination::for_rows(monitor.output.as_deref(), monitor.overwrite)?;
     if rows.is_same_as(input) {
         bail!(Usage("the rows cannot replace the recording that they come from".into()));
@@ -50,7 +56,11 @@ fn write_rows(monitor: &Monitor, mut reader: Reader<BufReader<File>>, input: &Fi
         let mut report = Report::new(reader.header.board.clone(), format, divided, &mut out);
         let mut left = monitor.count.unwrap_or(u64::MAX);
         while left > 0 {
-            let Some(sample) = reader.next_sample().map_err(|error| read = Err(error)).ok().flatten() else { break };
+            let Some(sample) =
+                reader.next_sample().map_err(|error| read = Err(error)).ok().flatten()
+            else {
+                break;
+            };
             left -= u64::from(report.push(sample)?);
         }
         out.flush()
@@ -62,7 +72,12 @@ fn write_rows(monitor: &Monitor, mut reader: Reader<BufReader<File>>, input: &Fi
     Ok(read)
 }
 
-fn draw(monitor: &Monitor, mut reader: Reader<BufReader<File>>, file: File, divided: bool) -> Result<()> {
+fn draw(
+    monitor: &Monitor,
+    mut reader: Reader<BufReader<File>>,
+    file: File,
+    divided: bool,
+) -> Result<()> {
     terminal::open()?;
     let (mut supervisor, alarm) = Supervisor::start(true)?;
     let (board, inbox) = (reader.header.board.clone(), Arc::<Mailbox<Message>>::default());

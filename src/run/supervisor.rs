@@ -29,12 +29,8 @@ impl Drop for Bell {
 }
 
 impl Alarm {
-    pub fn ring(&self) {
-        self.0.0.close();
-    }
-
-    /// A way to ring that does not hold the alarm back.
-    pub fn cord(&self) -> impl Fn() + Send + use<> {
+    /// A way to ring it that does not hold it back.
+    pub fn cord(&self) -> impl Fn() + Send + Clone + use<> {
         let handle = self.0.0.clone();
         move || handle.close()
     }
@@ -43,7 +39,8 @@ impl Alarm {
 impl Supervisor {
     /// From here on, no signal or panic ends pmutop before it has put everything back.
     pub fn start(interactive: bool) -> Result<(Self, Alarm)> {
-        let mut wanted = vec![SIGINT, SIGTERM, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU, SIGXFSZ];
+        let mut wanted =
+            vec![SIGINT, SIGTERM, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU, SIGXFSZ];
         if interactive {
             wanted.extend([SIGHUP, SIGTSTP, SIGCONT]);
         } else if !hang_up_is_ignored() {
@@ -68,7 +65,12 @@ impl Supervisor {
             match signal {
                 SIGTSTP => {
                     terminal::leave();
-                    let _ = signal_hook::low_level::emulate_default_handler(SIGTSTP);
+                    // Under `ssh -t board pmutop`, nothing could ever continue a stopped pmutop.
+                    if rustix::process::getsid(None) == Ok(rustix::process::getpgrp()) {
+                        terminal::say("pmutop: no shell to return to; counting goes on, and Enter brings the screen back\n".into());
+                    } else {
+                        let _ = signal_hook::low_level::emulate_default_handler(SIGTSTP);
+                    }
                 }
                 SIGCONT if terminal::enter().is_ok() => redraw(),
                 // The write that passed the file size limit fails, and says so.
@@ -84,7 +86,8 @@ fn hang_up_is_ignored() -> bool {
     // SAFETY: zeros are a valid `sigaction`, and with no new action the call only fills it in.
     unsafe {
         let mut action: libc::sigaction = std::mem::zeroed();
-        libc::sigaction(SIGHUP, std::ptr::null(), &mut action) == 0 && action.sa_sigaction == libc::SIG_IGN
+        libc::sigaction(SIGHUP, std::ptr::null(), &mut action) == 0
+            && action.sa_sigaction == libc::SIG_IGN
     }
 }
 

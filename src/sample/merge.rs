@@ -66,7 +66,7 @@ fn sum_by_thread(work: impl Iterator<Item = ThreadWork>) -> Vec<ThreadWork> {
     let mut threads = BTreeMap::new();
     for part in work {
         match threads.entry(part.tid) {
-            Entry::Vacant(entry) => drop(entry.insert(part)),
+            Entry::Vacant(entry) => _ = entry.insert(part),
             Entry::Occupied(entry) => {
                 let sum: &mut ThreadWork = entry.into_mut();
                 sum.cpu_ns += part.cpu_ns;

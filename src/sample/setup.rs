@@ -130,17 +130,19 @@ impl Setup {
     }
 
     pub fn counts_hardware(&self) -> bool {
-self.series.iter().any(|series| series.is_hardware() && series.is_open())
-}
+        self.series.iter().any(|series| series.is_hardware() && series.is_open())
+    }
 
-/// The series that counts all switches, or all migrations.
-pub fn scheduler(&self, role: Role) -> Option<usize> {
-const CGROUP_SWITCHES: u64 = 11;
-let is_partial = |series: &Series| series.event.codes.iter().flatten().any(|code| code.config[0] == CGROUP_SWITCHES);
-self.with_role(role).find(|(_, series)| !is_partial(series)).map(|(index, _)| index)
-}
+    /// The series that counts all switches, or all migrations.
+    pub fn scheduler(&self, role: Role) -> Option<usize> {
+        const CGROUP_SWITCHES: u64 = 11;
+        let is_partial = |series: &Series| {
+            series.event.codes.iter().flatten().any(|code| code.config[0] == CGROUP_SWITCHES)
+        };
+        self.with_role(role).find(|(_, series)| !is_partial(series)).map(|(index, _)| index)
+    }
 
-/// The position here of another setup's series.
+    /// The position here of another setup's series.
     pub fn find(&self, series: &Series) -> Option<usize> {
         self.series.iter().position(|known| known.continues(series))
     }

@@ -129,6 +129,15 @@ pub fn run(
     Ok(Sweep { cpu, cluster: index, rows, complete, total, mode, took: start.elapsed(), notes })
 }
 
+/// A sweep's table and legend, as the command prints them.
+pub fn report(board: &Board, sweep: &Sweep) -> String {
+    let mut text = Vec::new();
+    // Writing to memory cannot fail.
+    let _ =
+        table::write_text(&mut text, board, sweep).and_then(|()| table::write_legend(&mut text));
+    String::from_utf8_lossy(&text).into_owned()
+}
+
 /// One CPU of each cluster that has a PMU; never none.
 fn default_cpus(root: &Root, board: &Board) -> anyhow::Result<Vec<u32>> {
     let with_pmu = (0..board.clusters.len()).filter(|index| board.clusters[*index].pmu.is_some());

@@ -1,0 +1,86 @@
+//! Everything that has been measured, and which moment of it is on the screen.
+
+use std::sync::Arc;
+
+use super::journal::Journal;
+use crate::machine::Board;
+use crate::model::{Frame, History, Model};
+use crate::sample::Sample;
+
+pub struct Timeline {
+    model: Model,
+    history: History,
+    pub journal: Journal,
+    /// The number of the frame that the screen is frozen on.
+    pub paused_at: Option<u64>,
+}
+
+impl Timeline {
+    pub fn new(board: Arc<Board>) -> Self {
+        Self {
+            model: Model::new(board),
+            history: History::default(),
+            journal: Journal::default(),
+            paused_at: None,
+        }
+    }
+
+    pub fn board(&self) -> &Arc<Board> {
+        &self.model.board
+    }
+
+    pub fn push(&mut self, sample: Sample, divided: bool) {
+        let step = self.model.push(sample);
+        let frame = self.model.frame();
+        if step.new_scope {
+            self.history.clear();
+        }
+        // The frame that stood in for the first interval has no place in the charts.
+        if step.counted && self.history.newest().is_some_and(|newest| newest.interval_ns > 0) {
+            self.history.push(frame.clone());
+        } else {
+            self.history.amend(frame.clone());
+        }
+        self.journal.record(frame, step, divided);
+    }
+
+    pub fn reset(&mut self) {
+        self.model.reset();
+        self.history.amend(self.model.frame().clone());
+    }
+
+    pub fn newest(&self) -> &Frame {
+        self.model.frame()
+    }
+
+    /// The frame on the screen, and those before it.
+    pub fn frames(&self) -> impl Iterator<Item = &Frame> + Clone {
+        self.history.back_from(self.paused_at.unwrap_or(u64::MAX))
+    }
+
+    pub fn frame(&self) -> &Frame {
+        self.frames().next().unwrap_or(self.model.frame())
+    }
+
+    pub fn oldest_time(&self) -> u64 {
+        self.history.back_from(0).next().map_or(0, |frame| frame.time_ns)
+    }
+
+    /// Freezes the screen on the last frame at or before this time, or else on the oldest.
+    pub fn pause_at(&mut self, time_ns: u64) {
+        let numbers = self.history.numbers();
+        let later =
+            self.history.back_from(u64::MAX).take_while(|frame| frame.time_ns > time_ns).count();
+        self.paused_at = Some(numbers.end.saturating_sub(later as u64 + 1).max(numbers.start));
+    }
+
+    /// The time of the frame after the one on the screen.
+    pub fn next_time(&self) -> Option<u64> {
+        let shown = self.frame().time_ns;
+        self.history
+            .back_from(u64::MAX)
+            .map(|frame| frame.time_ns)
+            .take_while(|&time| time > shown)
+            .last()
+    }
+}
