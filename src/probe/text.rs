@@ -2,22 +2,25 @@
 
 use std::io::{self, Write};
 
+use compact_str::CompactString;
+
+use crate::text;
+
 pub const WIDTH: usize = 80;
 
-/// Three significant digits: `0.0625`, `1.00`, `27.1`, `980`.
-pub fn digits(value: f64) -> String {
-    let decimals = [0.09995, 0.9995, 9.995, 99.95].iter().filter(|limit| value.abs() < **limit);
-    format!("{value:.*}", if value == 0.0 { 0 } else { decimals.count() })
+// The probes reckon in f64, and the screen's formats take f32.
+
+pub fn scaled(value: f64, unit: &str) -> CompactString {
+    text::scaled(value as f32, unit)
 }
 
-/// Three significant digits with a prefix for the unit: `448 MHz`, `30.5 us`, `1.20k`.
-pub fn scaled(value: f64, unit: &str) -> String {
-    let prefixes =
-        [(1e9, "G"), (1e6, "M"), (1e3, "k"), (1.0, ""), (1e-3, "m"), (1e-6, "u"), (1e-9, "n")];
-    let fitting = prefixes.into_iter().find(|(size, _)| value.abs() >= size * 0.9995);
-    let (size, prefix) = fitting.unwrap_or(if value == 0.0 { (1.0, "") } else { (1e-9, "n") });
-    let gap = if unit.is_empty() { "" } else { " " };
-    format!("{}{gap}{prefix}{unit}", digits(value / size))
+pub fn duration(seconds: f64) -> CompactString {
+    text::duration(seconds as f32)
+}
+
+/// With no unit and no space, so that it fits a column and is never wrapped: `36.2M`.
+pub fn figure(value: f64) -> String {
+    scaled(value, "").replace(' ', "")
 }
 
 /// Writes `text` after `lead`, wrapped at the right margin and indented to the lead's width.
@@ -57,19 +60,4 @@ pub fn grouped<'a, T, K: PartialEq>(
 pub fn json_line(out: &mut impl Write, value: &impl serde::Serialize) -> io::Result<()> {
     serde_json::to_writer(&mut *out, value)?;
     writeln!(out)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn figures_keep_three_digits_across_a_change_of_prefix() {
-        assert_eq!(scaled(448e6, "Hz"), "448 MHz");
-        assert_eq!(scaled(999.7e6, "Hz"), "1.00 GHz");
-        assert_eq!(scaled(1.0 / 32768.0, "s"), "30.5 us");
-        assert_eq!(scaled(0.4e-9, "s"), "0.400 ns");
-        assert_eq!(scaled(0.0, ""), "0");
-        assert_eq!(digits(9.996), "10.0");
-    }
 }

@@ -9,7 +9,7 @@ use super::judge::WEAK;
 use super::{LOADS, Row, Sweep, Verdict};
 use crate::events::Mode;
 use crate::machine::Board;
-use crate::probe::text::{WIDTH, grouped, json_line, paragraph, scaled};
+use crate::probe::text::{WIDTH, figure, grouped, json_line, paragraph};
 
 const COLUMN: usize = 7;
 const NAME_COLUMN: usize = WIDTH - COLUMN * LOADS.len();
@@ -82,12 +82,7 @@ fn write_figures(out: &mut impl Write, row: &Row) -> io::Result<()> {
     }
     write!(out, "{title:NAME_COLUMN$}")?;
     for count in row.per_operation {
-        let cell = match count {
-            0.0 => "0".into(),
-            ..WEAK => ".".into(),
-            ..1.0 => format!("{count:.2}"),
-            _ => scaled(count, ""),
-        };
+        let cell = if count > 0.0 && count < WEAK { ".".into() } else { figure(count) };
         write!(out, "{cell:>COLUMN$}")?;
     }
     writeln!(out)

@@ -6,7 +6,7 @@ use crate::events::Mode;
 use crate::machine::Cluster;
 use crate::probe::doctor::Finding;
 use crate::probe::doctor::figures::{Count, Figures};
-use crate::probe::text::{digits, scaled};
+use crate::probe::text::{duration, figure, scaled};
 
 const STUCK: &str = "an emulator may not count at all; on a real board, firmware has likely left \
     debug authentication off (DBGEN, NIDEN): try secure-reg-access in the device tree's PMU node";
@@ -23,11 +23,7 @@ pub fn counting(figures: &Figures, _: &Cluster) -> Finding {
         Count::Moved { per_second, .. } => format!("{name} {}", scaled(*per_second, "/s")),
         Count::Stuck => format!("{name} stuck at zero"),
         Count::Impossible { count, seconds } => {
-            format!(
-                "{name} an impossible {} in {}",
-                scaled(*count as f64, ""),
-                scaled(*seconds, "s")
-            )
+            format!("{name} an impossible {} in {}", figure(*count as f64), duration(*seconds))
         }
         Count::Starved => format!("{name} never got a counter"),
         Count::Refused => format!("{name} not offered"),
@@ -81,9 +77,9 @@ pub fn linearity(figures: &Figures, cluster: &Cluster) -> Finding {
     let ends = format!(
         "{} rounds take {} cycles and {} take {}{}",
         shortest.0,
-        scaled(shortest.1, ""),
-        scaled(longest.0, ""),
-        scaled(longest.1, ""),
+        figure(shortest.1),
+        figure(longest.0),
+        figure(longest.1),
         correction(figures, cluster),
     );
     if longest.1 < 2.0 * shortest.1 {
@@ -93,12 +89,12 @@ pub fn linearity(figures: &Figures, cluster: &Cluster) -> Finding {
     let detail = format!(
         "{ends}: {} a round, plus {} to read the counter. One print costs {}, as much as {} \
          rounds. For 1% error, measure at least {} cycles ({})",
-        digits(slope),
-        scaled(overhead, ""),
-        scaled(print, ""),
-        scaled((print / slope).round(), ""),
-        scaled(worthwhile, ""),
-        scaled(worthwhile / hz, "s"),
+        figure(slope),
+        figure(overhead),
+        figure(print),
+        figure((print / slope).round()),
+        figure(worthwhile),
+        duration(worthwhile / hz),
     );
     let strays = |(rounds, cycles): &(f64, f64)| {
         !(0.75..1.33).contains(&(cycles / (overhead + slope * rounds)))
@@ -106,7 +102,7 @@ pub fn linearity(figures: &Figures, cluster: &Cluster) -> Finding {
     match loops.iter().find(|point| strays(point)) {
         None => Finding::ok(detail),
         Some((rounds, cycles)) => Finding::warn(
-            format!("{detail}. But {rounds} rounds, at {}, are off that line", scaled(*cycles, "")),
+            format!("{detail}. But {rounds} rounds, at {}, are off that line", figure(*cycles)),
             "other work, or an emulator's uneven speed, disturbed the loop: try again when idle",
         ),
     }

@@ -4,7 +4,7 @@ use super::without_cycles;
 use crate::machine::{Cluster, Driver};
 use crate::probe::doctor::Finding;
 use crate::probe::doctor::figures::{Count, Figures};
-use crate::probe::text::{digits, scaled};
+use crate::probe::text::{figure, scaled};
 
 const DIVISOR: f64 = 64.0;
 
@@ -31,7 +31,7 @@ fn evidence(figures: &Figures, cluster: &Cluster) -> Option<(bool, String)> {
     let per_tick = instructions / counts.cycles.per_operation()?;
     let on =
         per_tick > 3.0 * cluster.ipc_ceiling() && ticks * DIVISOR <= cluster.clock_ceiling_hz();
-    let (rate, per_tick) = (scaled(ticks, "/s"), digits(per_tick));
+    let (rate, per_tick) = (scaled(ticks, "/s"), figure(per_tick));
     Some((on, format!("the busy core ticks at {rate}, with {per_tick} instructions a tick")))
 }
 

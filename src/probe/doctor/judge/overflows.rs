@@ -5,11 +5,11 @@ use super::without_cycles;
 use crate::machine::{Cluster, Driver};
 use crate::probe::doctor::Finding;
 use crate::probe::doctor::figures::{Figures, Resolution, SamplingRefused};
-use crate::probe::text::scaled;
+use crate::probe::text::duration;
 
 pub fn interrupt(figures: &Figures, cluster: &Cluster) -> Finding {
     let wrap = measured_hz(figures, cluster)
-        .map(|hz| format!(" (every {})", scaled(2_f64.powi(32) / hz, "s")))
+        .map(|hz| format!(" (every {})", duration(2_f64.powi(32) / hz)))
         .unwrap_or_default();
     let overflows = match &figures.interrupt {
         None => return without_cycles(figures),
@@ -66,8 +66,8 @@ pub fn sampling(figures: &Figures, _: &Cluster) -> Finding {
     let (expected, throttled) = (overflows.expected, overflows.throttled);
     let unexplained = (expected - delivered - lost - throttled).max(0.0);
     let (resolution, step) = match sampling.resolution {
-        Some(Resolution::Steps(step)) => (format!("move in steps of {}", scaled(step, "s")), step),
-        Some(Resolution::FinerThan(gap)) => (format!("resolve {} or less", scaled(gap, "s")), 0.0),
+        Some(Resolution::Steps(step)) => (format!("move in steps of {}", duration(step)), step),
+        Some(Resolution::FinerThan(gap)) => (format!("resolve {} or less", duration(gap)), 0.0),
         None => ("stand still".into(), f64::INFINITY),
     };
     let event = if sampling.on_cycles { "cycles" } else { "cpu-clock (cycles cannot sample)" };

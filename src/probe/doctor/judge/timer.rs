@@ -4,7 +4,7 @@ use super::counts::measured_hz;
 use crate::machine::Cluster;
 use crate::probe::doctor::Finding;
 use crate::probe::doctor::figures::Figures;
-use crate::probe::text::{digits, scaled};
+use crate::probe::text::{duration, figure, scaled};
 use crate::probe::timer::{NAME, Skew};
 
 /// No core takes this many seconds to read its own register; a trap into the kernel does.
@@ -28,9 +28,9 @@ pub fn timer(figures: &Figures, cluster: &Cluster) -> Finding {
         .or(figures.claimed_hz.map(known("claimed")))
         .or(timer.cycles_per_tick.map(|cycles| timer.hz * f64::from(cycles)).map(known("implied")));
     let beside = clock.map_or("CPU clock unknown".into(), |(hz, source)| {
-        format!("{} cycles a tick at the {source} {}", digits(hz / timer.hz), scaled(hz, "Hz"))
+        format!("{} cycles a tick at the {source} {}", figure(hz / timer.hz), scaled(hz, "Hz"))
     });
-    let (rate, cost) = (scaled(timer.hz, "Hz"), scaled(timer.read_seconds, "s"));
+    let (rate, cost) = (scaled(timer.hz, "Hz"), duration(timer.read_seconds));
     let detail = format!("{name} runs at {rate} ({beside}); a read takes {cost}");
 
     let (skew, range) = match timer.skew {
@@ -46,7 +46,7 @@ pub fn timer(figures: &Figures, cluster: &Cluster) -> Finding {
     match (range, misdeclared) {
         (Some((least, most)), _) if least > EARLY || most < -EARLY => {
             let side = if least > EARLY { "ahead of" } else { "behind" };
-            let by = scaled(((least + most) / 2.0).abs(), "s");
+            let by = duration(((least + most) / 2.0).abs());
             Finding::warn(
                 format!("{detail}; {by} {side} {skew}"),
                 format!(
@@ -63,7 +63,7 @@ pub fn timer(figures: &Figures, cluster: &Cluster) -> Finding {
             format!("each read costs about a system call: measure long spans, or {USE_THE_KERNEL}"),
         ),
         (Some((least, most)), _) => {
-            let bound = scaled(least.abs().max(most.abs()), "s");
+            let bound = duration(least.abs().max(most.abs()));
             Finding::ok(format!("{detail}; within {bound} of {skew}"))
         }
         (None, _) => Finding::ok(format!("{detail}{skew}")),
