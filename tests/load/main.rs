@@ -1,5 +1,6 @@
 //! Loads whose counts are known in advance, for tests on this machine and on the boards.
 
+mod meter;
 mod system;
 
 use std::ffi::OsString;
@@ -21,6 +22,9 @@ const USAGE: &str = "usage: load [--gate] [--name TEXT] LOAD
   ramp N FAULTS                start N threads, print `started`, then make FAULTS page faults in each
   pingpong SECONDS             switch between two threads constantly; print the round trips
   work ITERATIONS              do fixed work; print the seconds it took
+  noise PERCENT                stay busy for a wandering share of the time, up to PERCENT
+  meter WARM_UP SECONDS KEYS -- CMD...  run CMD on a pseudo-terminal; print its cost as JSON
+  time -- CMD...               run CMD to its end; print its cost as JSON
   deny EPERM|ENOSYS -- CMD...  run CMD with perf_event_open failing
   as UID -- CMD...             run CMD as that user and group
   --gate       set up, print `ready`, and wait for SIGUSR1 before the work
@@ -76,6 +80,11 @@ fn main() {
         ["ramp", count, faults] => ramp(&gate, number(count), number(faults)),
         ["pingpong", time] => pingpong(&gate, seconds(time)),
         ["work", iterations] => work(&gate, number(iterations)),
+        ["noise", percent] => meter::noise(number(percent)),
+        ["meter", warm_up, time, keys] => {
+            meter::watch(seconds(warm_up), seconds(time), keys, arguments)
+        }
+        ["time"] => meter::time(arguments),
         ["deny", "EPERM"] => exec(&gate, || system::deny_perf_events(libc::EPERM), arguments),
         ["deny", "ENOSYS"] => exec(&gate, || system::deny_perf_events(libc::ENOSYS), arguments),
         ["as", user] => exec(&gate, || system::become_user(number(user)), arguments),

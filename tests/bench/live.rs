@@ -1,0 +1,95 @@
+//! Everything else that users do, live on this machine, and the tools on the boards.
+
+use crate::harness::Model;
+use crate::peers::key_delays;
+use crate::place::Place;
+use crate::{bytes, heading, row, time};
+
+const EVENTS: &str = "task-clock,page-faults,context-switches";
+
+pub fn run() {
+    let mut place = Place::this_machine();
+    heading(&["Attach, read once and end", "pmutop", "perf stat"]);
+    for threads in [1, 100, 1000, 2000] {
+        let target = format!("load threads {threads} 999");
+        let commands = [
+            format!("pmutop -e {EVENTS} -I 1 -n 1 -p $!"),
+            format!("perf stat -e {EVENTS} -I 1 --interval-count 1 -p $!"),
+        ];
+        let costs = commands.map(|command| {
+            place.cost(&[&target], &format!("sleep 1; load time -- {command}")).unwrap()
+        });
+        row(&format!("{threads} threads"), costs.map(|cost| time(cost.wall_ns)));
+    }
+
+    heading(&["Running", "CPU time a second", "peak memory after 5 s", "after 15 s"]);
+    let perf = format!("perf stat -a -A -I 10 -e {EVENTS} -o rows");
+    let runs = [
+        ("screen, 10 ms interval", "load noise 100", "pmutop -I 10"),
+        (
+            "JSON, 10 ms interval",
+            "load noise 100",
+            &format!("pmutop -I 10 -e {EVENTS} --json -o rows"),
+        ),
+        ("perf stat, 10 ms interval", "load noise 100", &perf),
+        (
+            "recording, 10 ms interval",
+            "load noise 100",
+            "pmutop -I 10 --overwrite --record recording -o /dev/null",
+        ),
+        ("screen, 1 ms interval", "load noise 100", "pmutop -I 1"),
+        ("screen, 2,000 threads", "load threads 2000 999", "pmutop -p $!"),
+        (
+            "perf stat, 2,000 threads",
+            "load threads 2000 999",
+            &format!("perf stat -I 1000 -e {EVENTS} -p $!"),
+        ),
+        ("screen, constant switching", "load pingpong 999", "pmutop -p $!"),
+    ];
+    for (name, other, command) in runs {
+        let cost = place
+            .cost(&[other], &format!("sleep 1; load meter 3.5 10 '' -- {command}"))
+            .expect(name);
+        row(name, [time(cost.cpu_ns), bytes(cost.first_kb * 1024.0), bytes(cost.peak_kb * 1024.0)]);
+    }
+    let round_trips: f64 = place.output("load pingpong 1").unwrap().trim().parse().unwrap();
+    println!("\nConstant switching is {} switches a second, unwatched.", round_trips * 2.0);
+
+    heading(&["Keys", "to screen: median, worst"]);
+    for (name, keys) in [
+        ("search", "/page fault"),
+        ("previewing events", "5jjjjjjjj"),
+        ("switching sets", "ssssss"),
+        ("process picker", "pload"),
+    ] {
+        row(
+            name,
+            [key_delays(
+                &place.cost(&[], &format!("load meter 0 0.1 '{keys}' -- pmutop -I 60000")).unwrap(),
+            )],
+        );
+    }
+
+    heading(&["Tool", "time"]);
+    for command in [
+        "pmutop list 0xb --core arm1176",
+        "pmutop list cache miss --core neoverse-n1",
+        "pmutop list --json --core cortex-a76",
+        "perf list cache",
+    ] {
+        row(&format!("`{command}`"), [time(place.time(&[], command).wall_ns)]);
+    }
+    for (name, model, command) in [
+        (
+            "`pmutop sweep`, emulated ARM1176: 256 codes, two counters",
+            Model::Arm1176,
+            "pmutop sweep",
+        ),
+        ("`pmutop sweep`, emulated Cortex-A15", Model::A15, "pmutop sweep"),
+        ("`pmutop doctor`, four emulated CPUs", Model::TwoClusters, "pmutop doctor"),
+    ] {
+        let cost =
+            Place::Board(Box::new(model.boot())).cost(&[], &format!("load time -- {command}"));
+        row(name, [time(cost.unwrap().wall_ns)]);
+    }
+}

@@ -1,0 +1,62 @@
+//! The benchmark. `tests/bench/run` says what each part measures; `load meter` does the measuring.
+
+#[allow(dead_code, reason = "the board tests use the rest")]
+#[path = "../boards/harness.rs"]
+mod harness;
+mod live;
+mod peers;
+mod place;
+mod scale;
+#[path = "../scripted/mod.rs"]
+mod scripted;
+#[path = "../support/mod.rs"]
+mod support;
+
+use std::process::ExitCode;
+
+use place::Place;
+
+const PARTS: [(&str, fn()); 4] = [
+    ("board", || peers::compare(Place::exact_board())),
+    ("machine", || peers::compare(Place::this_machine())),
+    ("scale", scale::run),
+    ("live", live::run),
+];
+
+fn main() -> ExitCode {
+    let named: Vec<_> = std::env::args().skip(1).map(|name| name.to_lowercase()).collect();
+    if let Some(unknown) = named.iter().find(|name| PARTS.iter().all(|(part, _)| part != name)) {
+        eprintln!("there is no part `{unknown}`; tests/bench/run --help lists them");
+        return ExitCode::from(2);
+    }
+    for (name, run) in PARTS {
+        if named.is_empty() || named.iter().any(|wanted| wanted == name) {
+            println!("\n## {name}");
+            run();
+        }
+    }
+    ExitCode::SUCCESS
+}
+
+/// Starts a Markdown table.
+fn heading(titles: &[&str]) {
+    println!("\n| {} |\n|{}", titles.join(" | "), "---|".repeat(titles.len()));
+}
+
+fn row(name: &str, cells: impl IntoIterator<Item = String>) {
+    println!("| {name} | {} |", Vec::from_iter(cells).join(" | "));
+}
+
+fn time(nanoseconds: f64) -> String {
+    pmutop::text::nanoseconds(nanoseconds as u64).into()
+}
+
+fn bytes(count: f64) -> String {
+    pmutop::text::scaled(count as f32, "B").into()
+}
+
+fn median(values: impl IntoIterator<Item = f64>) -> f64 {
+    let mut values = Vec::from_iter(values);
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
+}
