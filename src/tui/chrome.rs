@@ -130,7 +130,7 @@ impl App {
         });
         // Each with its rank: the highest is dropped first.
         let mut items: Vec<(u8, Text)> = [
-            (3, Some(("pmutop".into(), Ink::KEY))),
+            (7, Some(("pmutop".into(), Ink::KEY))),
             (0, Some(scope)),
             (1, modes(frame)),
             (6, Some((self.summary.as_str().into(), Ink::PLAIN))),

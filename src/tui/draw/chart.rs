@@ -10,8 +10,9 @@ use super::theme::Ink;
 const BARS: [char; 9] = [' ', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 /// A CPU's number and its figure.
 const LABEL_WIDTH: u16 = 13;
-/// A label and a sparkline worth looking at.
-const NARROWEST: u16 = 24;
+/// A label and a sparkline worth looking at; below that, labels are squeezed.
+const ROOMY: u16 = 24;
+const NARROWEST: u16 = 19;
 const TALLEST: usize = 12;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -52,7 +53,12 @@ impl Shape {
 
     /// How many points each sparkline shows.
     pub fn points(self, width: u16) -> usize {
-        self.column_width(width).saturating_sub(LABEL_WIDTH).into()
+        self.column_width(width).saturating_sub(LABEL_WIDTH - 2 * self.squeeze(width)).into()
+    }
+
+    /// How much narrower both a name and a figure are.
+    fn squeeze(self, width: u16) -> u16 {
+        (self.columns > 1 && self.column_width(width) < ROOMY).into()
     }
 
     fn column_width(self, width: u16) -> u16 {
@@ -123,19 +129,26 @@ impl Chart {
         label: &dyn Fn(usize) -> (CompactString, Text),
     ) {
         let (rows, width) = (self.lines.div_ceil(shape.columns), shape.column_width(page.width()));
+        let squeeze = shape.squeeze(page.width());
         for (place, row) in
             (0..rows).flat_map(|place| (0..shape.height).rev().map(move |row| (place, row)))
         {
             let Some(mut pen) = page.line() else { continue };
             for line in (place..self.lines).step_by(rows) {
                 let mut column = pen.take(width);
-                self.draw_row(column.peek().skip(LABEL_WIDTH), line, row, shape.height, hue);
+                self.draw_row(
+                    column.peek().skip(LABEL_WIDTH - 2 * squeeze),
+                    line,
+                    row,
+                    shape.height,
+                    hue,
+                );
                 if row == 0 {
                     let (name, (figure, ink)) = label(line);
                     // A long figure, such as a state's name, covers the oldest points.
-                    let figure_width = width_of(&figure).max(LABEL_WIDTH - 5);
+                    let figure_width = width_of(&figure).max(LABEL_WIDTH - 5 - squeeze);
                     column
-                        .right(&name, 3, Ink::MUTED)
+                        .right(&name, width_of(&name).max(3 - squeeze), Ink::MUTED)
                         .skip(1)
                         .right(&figure, figure_width, ink)
                         .text(" ", Ink::PLAIN);

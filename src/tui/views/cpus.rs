@@ -5,12 +5,15 @@ use super::series::{self, Layout};
 use crate::events::Role;
 use crate::model::wraps::events_per_tick;
 use crate::model::{CpuFigures, Figure, Frame};
+use crate::sample::Series;
 use crate::text::{percent, scaled};
 use crate::tui::app::App;
-use crate::tui::draw::{Chart, Column, Ink, Page, Point, Shape, Table, Text};
+use crate::tui::draw::{Chart, Column, Ink, Page, Pen, Point, Shape, Table, Text};
 
 /// Below this width there is no room for sparklines.
 const NARROW: u16 = 46;
+/// From this width there is room for whole names and the busy history.
+const WIDE: u16 = 100;
 const BUSY_HUE: usize = 4;
 
 pub fn draw(page: &mut Page, app: &App) {
@@ -21,7 +24,8 @@ pub fn draw(page: &mut Page, app: &App) {
     let table_and_panels_fit = 1 + cpus + events.min(2) * (1 + densest.rows(cpus)) <= rows;
     if width < NARROW || (!table_and_panels_fit && (cpus <= 8 || rows < 12)) {
         draw_table(page, app, true);
-        return series::draw_refusals(page, frame);
+        series::draw_refusals(page, frame);
+        return draw_sums(page, app);
     }
     if table_and_panels_fit {
         draw_table(page, app, false);
@@ -72,37 +76,28 @@ fn draw_table(page: &mut Page, app: &App, rates: bool) {
     }
     let busy = |cpu: usize| frame.cpus.get(cpu).map_or_else(|| mean_busy(frame), |cpu| cpu.busy);
     let is_offline = |cpu: usize| frame.cpus.get(cpu).is_some_and(|cpu| cpu.offline);
-    let mut columns = vec![
-        cpu_column(frame),
-        Column::drawn(
-            "busy",
-            8,
-            (width / 4).saturating_sub(8),
-            if rates { 4 } else { 1 },
-            |pen, cpu| {
-                if is_offline(cpu) {
-                    pen.text("offline", Ink::MUTED);
-                } else if let Some(share) = busy(cpu) {
-                    pen.gauge(share, None);
-                }
-            },
-        ),
-        Column::number(if width < NARROW { "busy" } else { "" }, 4, 1, |cpu| {
-            plain(busy(cpu).map(percent))
-        }),
-    ];
+    let draw_busy = |pen: &mut Pen, cpu| {
+        if is_offline(cpu) {
+            pen.text(if pen.room() < 7 { "off" } else { "offline" }, Ink::MUTED);
+            return;
+        }
+        let (figure, ink) = plain(busy(cpu).map(percent));
+        pen.take_end(4).right(&figure, 4, ink);
+        pen.take_end(1);
+        if let Some(share) = busy(cpu).filter(|_| pen.room() > 3) {
+            pen.gauge(share, None);
+        }
+    };
+    let least = if rates { 4 } else { 13 };
+    let most = match width {
+        ..NARROW => 0,
+        NARROW..WIDE => width,
+        _ => width / 4,
+    };
+    let mut columns = vec![cpu_column(frame), Column::drawn("busy", least, most, 1, draw_busy)];
     for (position, (index, series)) in open_series(frame).enumerate().filter(|_| rates) {
         let per_tick = events_per_tick(series, app.divided);
-        let title = match (series.event.role, series.event.name.as_str()) {
-            (Role::Cycles, _) if per_tick > 1 => "ticks",
-            (_, name) if width >= 100 => name,
-            (_, "instructions") => "instr",
-            (_, "cache-misses") => "misses",
-            (_, "context-switches") => "switches",
-            (_, "page-faults") => "faults",
-            (_, "cpu-migrations") => "migr",
-            (_, name) => name,
-        };
+        let title = short_name(series, per_tick, width);
         columns.push(Column::number(title, 7, if position < 3 { 1 } else { 3 }, move |cpu| {
             match frame.row(index).get(cpu) {
                 Some(cell) => figures::rate(series, cell, per_tick),
@@ -133,14 +128,15 @@ fn draw_table(page: &mut Page, app: &App, rates: bool) {
     let migrations = |cpu: &CpuFigures| plain(cpu.migrations.map(|rate| scaled(rate, "")));
     columns.push(Column::number("migr/s", 6, 4, move |cpu| of_cpu(cpu, &migrations)));
     // Whatever width is left over shows how busy each CPU has been.
-    columns.push(Column::drawn("busy history", 16, u16::MAX, 5, |pen, cpu| {
+    let history = Column::drawn("busy history", 16, u16::MAX, 5, |pen, cpu| {
         let points = |frame: &Frame, points: &mut Vec<Point>| {
             points.extend(frame.cpus.get(cpu).map(busy_point))
         };
         Chart::new(1, pen.room().into(), app.timeline.frames(), points)
             .with_top(1.0)
             .draw_row(pen, 0, 0, 1, BUSY_HUE);
-    }));
+    });
+    columns.extend((width >= WIDE).then_some(history));
     Table::new(page, columns).titles(page, true).rows(page, rows);
 }
 
@@ -150,5 +146,39 @@ fn clock(cpu: &CpuFigures) -> Text {
         (compact_str::CompactString::const_new("!") + &*text, Ink::TROUBLE)
     } else {
         (text, ink)
+    }
+}
+
+fn short_name(series: &Series, events_per_tick: u64, width: u16) -> &str {
+    match series.event.name.as_str() {
+        _ if events_per_tick > 1 => "ticks",
+        name if width >= WIDE => name,
+        "instructions" => "instr",
+        "cache-misses" => "misses",
+        "context-switches" => "switches",
+        "page-faults" => "faults",
+        "cpu-migrations" => "migr",
+        name => name,
+    }
+}
+
+/// Where no panel fits, the spare rows hold a sparkline of each event's sum.
+fn draw_sums(page: &mut Page, app: &App) {
+    let frame = app.timeline.frame();
+    if page.rows_left() <= open_series(frame).count() {
+        return;
+    }
+    page.heading("", "");
+    for (hue, (index, series)) in open_series(frame).enumerate() {
+        let Some(mut pen) = page.line() else { continue };
+        let name = short_name(series, events_per_tick(series, app.divided), 0);
+        pen.take(8).fitted(name, Ink::title(hue));
+        let points = |earlier: &Frame, points: &mut Vec<Point>| {
+            let sum = series::position_in(earlier, &frame.setup, index)
+                .and_then(|index| earlier.sum(index));
+            points.extend(sum.map(|sum| Point::Value(sum.value)));
+        };
+        let chart = Chart::new(1, pen.skip(1).room().into(), app.timeline.frames(), points);
+        chart.draw_row(&mut pen, 0, 0, 1, hue);
     }
 }

@@ -132,24 +132,28 @@ pub fn draw(
         }
         let meaning = meaning(series);
         let mut note = |name: &'static str, (figure, ink): crate::tui::draw::Text, keep: u16| {
-            let width = width_of(name) + width_of(&figure) + 4;
+            let width = width_of(name) + width_of(&figure) + 3;
             if pen.room() >= width + keep {
                 pen.take_end(width)
-                    .skip(1)
                     .label(name, Ink::MUTED)
                     .text(&figure, ink)
                     .text(" ", Ink::PLAIN);
             }
         };
         // The meaning comes before the lesser figures, since it says what all of them are.
-        let keep = width_of(&meaning).min(28) + 1;
+        let keep = width_of(&meaning).min(28) + 2;
         note("all", marked(frame.sum(index), |sum| in_ticks(sum, "/s")), 0);
-        note("total", figures::total(series, Some(frame.total(index))), keep);
-        note("top", (in_ticks(top, ""), Ink::MUTED), keep);
+        let mut lesser = [
+            ("top", (in_ticks(top, ""), Ink::MUTED)),
+            ("total", figures::total(series, Some(frame.total(index)))),
+        ];
+        // A target's totals outlast it, so they matter more than the scale.
+        if frame.process.is_some() {
+            lesser.reverse();
+        }
+        lesser.into_iter().for_each(|(name, figure)| note(name, figure, keep));
         if pen.room() > 8 && !meaning.is_empty() {
-            pen.take(pen.room().min(width_of(&meaning) + 1))
-                .peek()
-                .fitted(&(meaning + " "), Ink::MUTED);
+            pen.fitted(&meaning, Ink::MUTED).text(" ", Ink::PLAIN);
         }
     });
 }
