@@ -1,12 +1,12 @@
 //! From arguments to a mode, and from its outcome to an exit status.
 
-use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::Parser;
 use pmutop::cli::{Cli, Usage};
 use pmutop::run;
 use pmutop::text::printable;
+use pmutop::tui::terminal;
 
 fn main() -> ExitCode {
     let outcome = match Cli::try_parse() {
@@ -18,8 +18,7 @@ fn main() -> ExitCode {
         if run::is_closed_pipe(&error) {
             return ExitCode::SUCCESS;
         }
-        // The terminal may be gone, and then there is nobody to tell.
-        let _ = writeln!(io::stderr(), "pmutop: {}", printable(&format!("{error:#}")));
+        terminal::say(&format!("pmutop: {}\n", printable(&format!("{error:#}"))));
         ExitCode::from(if error.is::<Usage>() { 2 } else { 1 })
     })
 }

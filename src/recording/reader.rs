@@ -5,16 +5,21 @@ use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
 
-use super::{Header, MAGIC, MOST_BLOCK_BYTES, VERSION, kind};
+use super::{Header, MAGIC, VERSION, kind};
 use crate::events::MAX_EVENTS;
+use crate::machine::Board;
 use crate::sample::{Sample, Setup};
 
 const MOST_CPUS: usize = 4096;
 /// Each event may have a twin that overflows, and there are a few helpers.
 const MOST_SERIES: usize = 2 * MAX_EVENTS + 8;
+/// Each takes a file descriptor, and this many are more than a machine can read in a second.
+const MOST_COUNTERS: usize = 1 << 18;
 
 #[derive(Debug, thiserror::Error)]
 pub enum ReadError {
+    #[error("empty, where a recording was expected")]
+    Empty,
     #[error("not a pmutop recording")]
     Foreign,
     #[error("recorded in format {0} by a newer pmutop; this one reads format {VERSION}")]
@@ -32,6 +37,7 @@ pub struct Reader<R> {
     blocks: Blocks<R>,
     setup: Option<Arc<Setup>>,
     time_ns: u64,
+    announcement: Option<String>,
 }
 
 struct Blocks<R> {
@@ -41,13 +47,22 @@ struct Blocks<R> {
 }
 
 impl<R: Read> Reader<R> {
+    /// Has the first sample tell where the recording was made.
+    pub fn announced(self) -> Self {
+        Self { announcement: Some(self.header.origin()), ..self }
+    }
+
     pub fn open(input: R) -> Result<Self, ReadError> {
         let mut blocks = Blocks { input, buffer: Vec::new(), samples: 0 };
-        if !blocks.fill(MAGIC.len() as u32)? || blocks.buffer != MAGIC {
+        blocks.fill(MAGIC.len() as u32)?;
+        if blocks.buffer.is_empty() {
+            return Err(ReadError::Empty);
+        } else if !MAGIC.starts_with(&blocks.buffer) {
             return Err(ReadError::Foreign);
         }
+        blocks.buffer.clear();
         blocks.fill(4)?;
-        match blocks.buffer[MAGIC.len()..].first_chunk().map(|&bytes| u32::from_le_bytes(bytes)) {
+        match blocks.buffer.first_chunk().map(|&bytes| u32::from_le_bytes(bytes)) {
             Some(VERSION) => {}
             Some(0) => return Err(ReadError::Foreign),
             Some(newer) => return Err(ReadError::Newer(newer)),
@@ -69,7 +84,7 @@ impl<R: Read> Reader<R> {
         if !fits {
             return Err(blocks.damaged("its CPUs make no sense, or are over the limit of 4096"));
         }
-        Ok(Self { header, blocks, setup: None, time_ns: 0 })
+        Ok(Self { header, blocks, setup: None, time_ns: 0, announcement: None })
     }
 
     /// `None` at the end of a whole recording.
@@ -79,7 +94,9 @@ impl<R: Read> Reader<R> {
                 (None, _) => return Ok(None),
                 (Some(kind::SETUP), _) => {
                     let setup: Setup = self.blocks.decode()?;
-                    if setup.series.len() > MOST_SERIES
+                    if setup.cpus.is_empty()
+                        || setup.series.len() > MOST_SERIES
+                        || setup.series.len() * setup.cpus.len() > MOST_COUNTERS
                         || setup.ratios.len() > MOST_SERIES
                         || !setup.fits(&self.header.board)
                     {
@@ -90,14 +107,16 @@ impl<R: Read> Reader<R> {
                     self.setup = Some(Arc::new(setup));
                 }
                 (Some(kind::SAMPLE), Some(setup)) => {
-                    let sample = Sample { setup: setup.clone(), ..self.blocks.decode()? };
+                    let mut sample = Sample { setup: setup.clone(), ..self.blocks.decode()? };
                     if !sample.fits_setup()
+                        || !stays_on(&self.header.board, &sample)
                         || sample.time_ns < std::mem::replace(&mut self.time_ns, sample.time_ns)
                     {
                         return Err(self
                             .blocks
                             .damaged("a sample does not follow from those before it"));
                     }
+                    sample.notices.extend(self.announcement.take());
                     self.blocks.samples += 1;
                     return Ok(Some(sample));
                 }
@@ -105,6 +124,12 @@ impl<R: Read> Reader<R> {
             }
         }
     }
+}
+
+/// The model keeps a total for each route, so CPUs that do not exist would make it grow for ever.
+fn stays_on(board: &Board, sample: &Sample) -> bool {
+    let mut routes = sample.switching.iter().flat_map(|switching| switching.routes.keys());
+    routes.all(|&(from, to)| board.index_of(from).and(board.index_of(to)).is_some())
 }
 
 impl<R: Read> Blocks<R> {
@@ -118,8 +143,8 @@ impl<R: Read> Blocks<R> {
             [kind, a, b, c, d] if kind != 0 => (kind, u32::from_le_bytes([a, b, c, d])),
             _ => return Err(ReadError::CutShort(self.samples)),
         };
-        if length > MOST_BLOCK_BYTES {
-            return Err(self.damaged("a block is over the limit of 16 MiB"));
+        if length > kind::most_bytes(kind) {
+            return Err(self.damaged("a block is over the limit: 16 MiB, or 1 MiB if no sample"));
         }
         if !self.fill(length + 4)? {
             return Err(ReadError::CutShort(self.samples));
@@ -140,7 +165,7 @@ impl<R: Read> Blocks<R> {
 
     fn decode<T: DeserializeOwned>(&self) -> Result<T, ReadError> {
         postcard::from_bytes(&self.buffer[5..self.buffer.len() - 4])
-            .map_err(|_| self.damaged("a block cannot be decoded"))
+            .map_err(|_| self.damaged("a block cannot be decoded, or holds a list over the limit"))
     }
 
     fn damaged(&self, how: &'static str) -> ReadError {

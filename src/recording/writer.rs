@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::{Header, MAGIC, MOST_BLOCK_BYTES, VERSION, kind};
+use super::{Header, MAGIC, VERSION, kind};
 use crate::sample::{Sample, Setup};
 
 pub struct Writer<W> {
@@ -41,7 +41,7 @@ impl<W: Write> Writer<W> {
             .map_err(io::Error::other)?;
         let length = u32::try_from(self.buffer.len() - start - 5)
             .ok()
-            .filter(|&length| length <= MOST_BLOCK_BYTES);
+            .filter(|&length| length <= kind::most_bytes(kind));
         let length =
             length.ok_or_else(|| io::Error::other("a sample is larger than a recording allows"))?;
         self.buffer[start + 1..][..4].copy_from_slice(&length.to_le_bytes());

@@ -72,6 +72,16 @@ impl Destination {
         &self.file
     }
 
+    pub fn is_regular(&self) -> bool {
+        self.file.metadata().is_ok_and(|about| about.is_file())
+    }
+
+    /// A way to read from its start what is going to be written, if it has one.
+    pub fn read_back(&self) -> Option<File> {
+        let path = self.path.as_ref().filter(|_| self.is_regular())?;
+        File::open(path).ok().filter(|file| self.is_same_as(file))
+    }
+
     pub fn is_same_as(&self, other: &File) -> bool {
         let identity = |file: &File| {
             file.metadata()

@@ -5,35 +5,23 @@ use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{ExitCode, ExitStatus};
 use std::sync::Arc;
-use std::thread::{self, JoinHandle};
-use std::time::{Duration, SystemTime};
+use std::thread;
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, bail};
 
+use super::consumers::Consumers;
 use super::files::{self, Destination};
-use super::supervisor::{Alarm, Supervisor, join_within};
-use super::{all_cpus, is_closed_pipe, present, row_format};
+use super::supervisor::Supervisor;
+use super::{all_cpus, present, row_format};
 use crate::cli::{Monitor, Usage};
 use crate::collect::{
-    self, Collector, Control, Host, Launch, Listener, Options, Pace, Reply, Request, Sampler,
-    Streams, Target, Wish,
+    self, Collector, Control, Host, Launch, Options, Pace, Request, Sampler, Streams, Target, Wish,
 };
 use crate::events::{self, DEFAULT_EVENTS};
 use crate::machine::{Board, Root, process};
 use crate::mailbox::Mailbox;
-use crate::recording::{Header, Writer};
-use crate::report::Report;
-use crate::sample::Sample;
+use crate::recording::Header;
 use crate::tui::{self, Message, terminal};
-
-/// How long a writer gets to finish after pmutop was told to end.
-const PATIENCE: Duration = Duration::from_secs(2);
-
-/// Hands each sample to every consumer, and closes their mailboxes when the sampler ends.
-struct Consumers {
-    writers: Vec<Arc<Mailbox>>,
-    screen: Option<Arc<Mailbox<Message>>>,
-}
 
 pub fn run(monitor: Monitor, root: Root, board: Board) -> Result<ExitCode> {
     let format = row_format(&monitor);
@@ -71,7 +59,7 @@ pub fn run(monitor: Monitor, root: Root, board: Board) -> Result<ExitCode> {
         }
     }
     if interactive {
-        terminal::open()?;
+        terminal::open(false)?;
     }
 
     let (mut supervisor, alarm) = Supervisor::start(interactive)?;
@@ -79,29 +67,10 @@ pub fn run(monitor: Monitor, root: Root, board: Board) -> Result<ExitCode> {
     let (board, access) = (host.board.clone(), host.access.clone());
     let control = Control::new()?;
     let collector = Collector::open(host, options).inspect_err(|_| collect::undo())?;
-    let mut consumers = Consumers { screen: interactive.then(Arc::default), writers: Vec::new() };
-    let mut writers = Vec::new();
-    if let Some((rows, format)) = rows.zip(format) {
-        let (board, divided) = (board.clone(), monitor.divider);
-        writers.push(consumers.add_writer(rows, &control, &alarm, move |file, mailbox| {
-            let mut report = Report::new(board, format, divided, file);
-            mailbox.for_each_sample(|sample| report.push(sample).map(drop))
-        }));
-    }
-    if let Some(recording) = recording {
-        let started = SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_secs());
-        let header = Header {
-            program: env!("CARGO_PKG_VERSION").into(),
-            started,
-            divided: monitor.divider,
-            board: board.clone(),
-        };
-        writers.push(consumers.add_writer(recording, &control, &alarm, move |file, mailbox| {
-            let mut writer = Writer::new(file, &header)?;
-            mailbox.for_each_sample(|sample| writer.push(&sample))
-        }));
-    }
-    let inbox = consumers.screen.clone();
+    let inbox = interactive.then(Arc::<Mailbox<Message>>::default);
+    let header = Header::new(board.clone(), monitor.divider);
+    let (consumers, writers) =
+        Consumers::start(header, rows.zip(format), recording, inbox.clone(), &control, &alarm);
     let pace = Pace { interval: monitor.interval, count: monitor.count, interactive };
     let sampler = thread::spawn({
         let control = control.clone();
@@ -131,11 +100,7 @@ pub fn run(monitor: Monitor, root: Root, board: Board) -> Result<ExitCode> {
     control.send(Request::Stop);
     terminal::leave();
     let status = sampler.join().unwrap_or_default();
-    for writer in writers {
-        let written = join_within(writer, PATIENCE)
-            .unwrap_or(Err(anyhow!("the output was blocked, so its end is missing")));
-        written.or_else(|error| if is_closed_pipe(&error) { Ok(()) } else { Err(error) })?;
-    }
+    writers.finish()?;
     screen.transpose()?;
     Ok(status.filter(|_| !interactive).map_or(ExitCode::SUCCESS, exit_code))
 }
@@ -173,58 +138,6 @@ fn exit_code(status: ExitStatus) -> ExitCode {
     ExitCode::from(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8)
 }
 
-impl Consumers {
-    /// A writer that fails ends the run, unless there is a screen to say so on.
-    fn add_writer(
-        &mut self,
-        destination: Destination,
-        control: &Control,
-        alarm: &Alarm,
-        write: impl FnOnce(&std::fs::File, &Mailbox) -> io::Result<()> + Send + 'static,
-    ) -> JoinHandle<Result<()>> {
-        let mailbox = Arc::<Mailbox>::default();
-        self.writers.push(mailbox.clone());
-        let (screen, control, alarm) = (self.screen.clone(), control.clone(), alarm.clone());
-        thread::spawn(move || {
-            let _alarm = alarm;
-            destination.fill(|file| write(file, &mailbox)).inspect_err(|error| match screen {
-                Some(screen) => {
-                    screen.post(Message::Trouble(format!("the recording has stopped: {error:#}")))
-                }
-                None => control.send(Request::Stop),
-            })
-        })
-    }
-}
-
-impl Listener for Consumers {
-    fn sample(&mut self, sample: Sample) {
-        let (others, last) = match (&self.screen, &self.writers[..]) {
-            (None, [others @ .., last]) => (others, Some(last)),
-            (_, all) => (all, None),
-        };
-        others.iter().for_each(|mailbox| mailbox.post_sample(sample.clone()));
-        match (last, &self.screen) {
-            (Some(last), _) => last.post_sample(sample),
-            (_, Some(screen)) => screen.post_sample(sample),
-            _ => {}
-        }
-    }
-
-    fn reply(&mut self, reply: Reply) {
-        if let Some(screen) = &self.screen {
-            screen.post(Message::Reply(reply));
-        }
-    }
-}
-
-impl Drop for Consumers {
-    fn drop(&mut self) {
-        self.writers.iter().for_each(|mailbox| mailbox.close());
-        self.screen.iter().for_each(|mailbox| mailbox.close());
-    }
-}
-
 /// Where a launched command's output went. At the end the user is told, unless there was none.
 struct Capture(Option<PathBuf>);
 
@@ -234,7 +147,7 @@ impl Drop for Capture {
         if path.metadata().is_ok_and(|about| about.len() == 0) {
             let _ = std::fs::remove_file(path);
         } else {
-            terminal::say(format!("pmutop: the command's output is in {}\n", path.display()));
+            terminal::say(&format!("pmutop: the command's output is in {}\n", path.display()));
         }
     }
 }

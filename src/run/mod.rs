@@ -1,5 +1,6 @@
 //! Putting the parts together for one run.
 
+mod consumers;
 mod files;
 mod live;
 mod replay;

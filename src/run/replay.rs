@@ -66,7 +66,7 @@ fn write_rows(
         out.flush()
     })?;
     if let Err(cut @ ReadError::CutShort(_)) = &read {
-        let _ = writeln!(io::stderr(), "pmutop: the recording was {cut}");
+        terminal::say(&format!("pmutop: the recording was {cut}\n"));
         return Ok(Ok(()));
     }
     Ok(read)
@@ -74,18 +74,20 @@ fn write_rows(
 
 fn draw(
     monitor: &Monitor,
-    mut reader: Reader<BufReader<File>>,
+    reader: Reader<BufReader<File>>,
     file: File,
     divided: bool,
 ) -> Result<()> {
-    terminal::open()?;
+    let is_stream = !file.metadata()?.is_file();
+    terminal::open(is_stream)?;
     let (mut supervisor, alarm) = Supervisor::start(true)?;
     let (board, inbox) = (reader.header.board.clone(), Arc::<Mailbox<Message>>::default());
-    let source = if file.metadata()?.is_file() {
+    let mut receiver = None;
+    let source = if !is_stream {
         Source::File(Box::new(Player::new(file)?))
     } else {
-        let inbox = inbox.clone();
-        std::thread::spawn(move || {
+        let (inbox, mut reader) = (inbox.clone(), reader.announced());
+        receiver = Some(std::thread::spawn(move || {
             let end = loop {
                 match reader.next_sample() {
                     Ok(Some(sample)) => inbox.post_sample(sample),
@@ -94,7 +96,7 @@ fn draw(
                 }
             };
             inbox.post(Message::Trouble(end));
-        });
+        }));
         Source::Stream
     };
     let started = tui::start(monitor, board, source, divided, inbox.clone(), alarm.cord());
@@ -102,5 +104,19 @@ fn draw(
         supervisor.wait(|| inbox.post(Message::Redraw));
     }
     terminal::leave();
+    if receiver.is_some_and(|receiver| !receiver.is_finished()) {
+        interrupt_pipeline();
+    }
     started
+}
+
+/// Does for `q` what the terminal does for Ctrl-C. Left alone, ssh would notice the closed pipe only
+/// at the next sample, and against a server that is not OpenSSH it would never end.
+fn interrupt_pipeline() {
+    use rustix::process::{Signal, getpgid, getpgrp, getppid, kill_current_process_group};
+    // A script's pipeline shares its group with the script, which must go on.
+    let is_typed_job = getppid().is_some_and(|parent| getpgid(Some(parent)) != Ok(getpgrp()));
+    if is_typed_job && terminal::is_in_foreground() {
+        let _ = kill_current_process_group(Signal::INT);
+    }
 }

@@ -51,7 +51,9 @@ impl Supervisor {
         std::panic::set_hook(Box::new(move |panic| {
             collect::undo();
             terminal::leave();
-            report(panic);
+            if terminal::takes_a_write(std::io::stderr()) {
+                report(panic);
+            }
             std::process::abort();
         }));
         let alarm = Alarm(Arc::new(Bell(signals.handle())));
@@ -67,7 +69,9 @@ impl Supervisor {
                     terminal::leave();
                     // Under `ssh -t board pmutop`, nothing could ever continue a stopped pmutop.
                     if rustix::process::getsid(None) == Ok(rustix::process::getpgrp()) {
-                        terminal::say("pmutop: no shell to return to; counting goes on, and Enter brings the screen back\n".into());
+                        terminal::say(
+                            "pmutop: no shell to return to; counting goes on, and Enter brings the screen back\n",
+                        );
                     } else {
                         let _ = signal_hook::low_level::emulate_default_handler(SIGTSTP);
                     }

@@ -1,6 +1,7 @@
 //! The raw readings: the one type that leaves collection, and all that the model ever learns.
 //! Recordings hold these types, so a change to them is a change to the recording format.
 
+mod bounded;
 mod merge;
 mod setup;
 
@@ -31,18 +32,23 @@ pub struct Sample {
     /// The longest time between two reads of the counters since the last sample.
     pub longest_gap_ns: u64,
     /// One for each series and CPU of the setup, in [`Setup::cell`] order.
+    #[serde(deserialize_with = "bounded::list")]
     pub readings: Vec<Reading>,
     /// One for each CPU of the setup.
+    #[serde(deserialize_with = "bounded::list")]
     pub cpus: Vec<CpuReading>,
     pub millidegrees: Option<i32>,
     /// One for each overflow series and CPU, in the setup's order.
+    #[serde(deserialize_with = "bounded::list")]
     pub overflows: Vec<Overflows>,
     pub switching: Option<Switching>,
     /// The target's threads that ran since the last sample.
+    #[serde(deserialize_with = "bounded::list")]
     pub threads: Vec<ThreadWork>,
     /// The CPUs that the target was pinned to during the interval.
     pub pinned: Option<Vec<u32>>,
     pub target_ended: bool,
+    #[serde(deserialize_with = "bounded::list")]
     pub notices: Vec<String>,
 }
 
@@ -115,7 +121,9 @@ pub struct Spread {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Switching {
     /// One for each CPU of the setup.
+    #[serde(deserialize_with = "bounded::list")]
     pub lanes: Vec<Lane>,
+    #[serde(deserialize_with = "bounded::list")]
     pub moves: Vec<Move>,
     /// Migrations by the CPUs that they went from and to.
     pub routes: BTreeMap<(u32, u32), u64>,
@@ -157,6 +165,7 @@ pub struct ThreadWork {
     pub has_offspring: bool,
     pub cpu_ns: u64,
     /// For each series, the count and how long it had a counter.
+    #[serde(deserialize_with = "bounded::list")]
     pub counts: Vec<(u64, u64)>,
 }
 

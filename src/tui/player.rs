@@ -20,7 +20,7 @@ pub struct Player {
 impl Player {
     pub fn new(mut file: File) -> Result<Self, ReadError> {
         file.rewind()?;
-        let reader = Reader::open(BufReader::new(file.try_clone()?))?;
+        let reader = Reader::open(BufReader::new(file.try_clone()?))?.announced();
         let mut player = Self { file, reader, next: None, end: None, anchor: (Instant::now(), 0) };
         player.take();
         Ok(player)

@@ -1,0 +1,102 @@
+//! The terminal's input side: its modes, and keeping its keys from other programs.
+
+use std::fs::File;
+use std::io::{self, IsTerminal, Read, Write};
+use std::os::fd::AsFd;
+use std::sync::Mutex;
+use std::time::Duration;
+
+use rustix::fs::{Mode, OFlags};
+use rustix::pty::{self, OpenptFlags};
+use rustix::termios::{
+    LocalModes, OptionalActions, SpecialCodeIndex, Termios, tcgetattr, tcgetpgrp, tcsetattr,
+};
+
+use crate::locks::lock;
+
+pub struct Keyboard {
+    pub line: File,
+    /// Keys come through [`relay`].
+    relayed: bool,
+    /// The modes that it was found with, while it has others.
+    found: Mutex<Option<Termios>>,
+}
+
+impl Keyboard {
+    /// `contested` says that another program may be reading the same terminal.
+    pub fn open(contested: bool) -> io::Result<Self> {
+        // A relay needs a line of its own, which no other program can make non-blocking.
+        let own = || File::open("/dev/tty");
+        let relayed = contested && own().and_then(relay).is_ok();
+        let line = match !relayed && io::stdin().is_terminal() {
+            true => io::stdin().as_fd().try_clone_to_owned()?.into(),
+            false => own()?,
+        };
+        Ok(Self { line, relayed, found: Mutex::default() })
+    }
+
+    pub fn is_in_background(&self) -> bool {
+        tcgetpgrp(&self.line).is_ok_and(|owner| owner != rustix::process::getpgrp())
+    }
+
+    pub fn take(&self) -> io::Result<()> {
+        // After a SIGSTOP the modes are whatever the shell left, and the first ones still stand.
+        let now = tcgetattr(&self.line)?;
+        let modes = self.raw(lock(&self.found).get_or_insert(now));
+        Ok(tcsetattr(&self.line, OptionalActions::Now, &modes)?)
+    }
+
+    pub fn give_back(&self) {
+        let Some(found) = lock(&self.found).take() else { return };
+        let untouched = |now: Termios| now.local_modes == self.raw(&found).local_modes;
+        // A shell that has the terminal again may have set modes of its own.
+        if !self.is_in_background() || tcgetattr(&self.line).is_ok_and(untouched) {
+            let _ = tcsetattr(&self.line, OptionalActions::Now, &found);
+        }
+    }
+
+    fn raw(&self, found: &Termios) -> Termios {
+        let mut modes = found.clone();
+        modes.make_raw();
+        // A serial line's parity and width are the line's own business.
+        modes.control_modes = found.control_modes;
+        // Ctrl-C and Ctrl-Z stay signals, so they work when drawing or parsing keys is stuck.
+        modes.local_modes |= LocalModes::ISIG | LocalModes::NOFLSH;
+        modes.special_codes[SpecialCodeIndex::VQUIT] = 0;
+        if self.relayed {
+            modes.special_codes[SpecialCodeIndex::VMIN] = u8::MAX;
+        }
+        modes
+    }
+}
+
+/// In `ssh board pmutop --record - | pmutop --replay -`, ssh polls the terminal too, and would take
+/// half the keys. With VMIN at its highest, poll() reports nothing while a blocking read of one byte
+/// still returns at once. crossterm also polls, so it gets the keys through a new standard input.
+fn relay(mut line: File) -> io::Result<()> {
+    let near = pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC)?;
+    pty::unlockpt(&near)?;
+    let name = pty::ptsname(&near, Vec::new())?;
+    let far = rustix::fs::open(name, OFlags::RDWR | OFlags::NOCTTY, Mode::empty())?;
+    let mut modes = tcgetattr(&far)?;
+    modes.make_raw();
+    tcsetattr(&far, OptionalActions::Now, &modes)?;
+    rustix::stdio::dup2_stdin(far)?;
+    let (mut near, mut keys) = (File::from(near), [0; 4096]);
+    let mut pass_on = move || {
+        line.read_exact(&mut keys[..1])?;
+        // An escape sequence must arrive in one piece, or its start is taken for Esc.
+        let length = keys.len().min(1 + rustix::io::ioctl_fionread(&line)? as usize);
+        line.read_exact(&mut keys[1..length])?;
+        near.write_all(&keys[..length])
+    };
+    std::thread::spawn(move || {
+        loop {
+            // Reads fail while pmutop is in the background.
+            if !super::has_begun() || pass_on().is_err() {
+                std::thread::sleep(Duration::from_millis(50));
+            }
+        }
+    });
+    Ok(())
+}
