@@ -2,14 +2,13 @@
 
 use std::process::ExitCode;
 
-use clap::Parser;
 use pmutop::cli::{Cli, Usage};
 use pmutop::run;
 use pmutop::text::printable;
 use pmutop::tui::terminal;
 
 fn main() -> ExitCode {
-    let outcome = match Cli::try_parse() {
+    let outcome = match Cli::from_typed(std::env::args_os()) {
         Ok(cli) => run::run(cli),
         Err(error) if error.use_stderr() => Err(Usage::from(error).into()),
         Err(help) => help.print().map(|()| ExitCode::SUCCESS).map_err(Into::into),

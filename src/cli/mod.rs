@@ -1,12 +1,14 @@
 //! The command line.
 
+mod typed;
+
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{ArgGroup, Args, ColorChoice, Parser, Subcommand, ValueHint};
 
-use crate::machine::parse_cpu_list;
+use crate::machine::{Root, online_cpus, parse_cpu_list};
 
 pub const SHORTEST_INTERVAL: Duration = Duration::from_millis(1);
 pub const LONGEST_INTERVAL: Duration = Duration::from_secs(24 * 60 * 60);
@@ -49,7 +51,7 @@ pub enum Tool {
     /// Run known loads against every event code, to see what each counts
     Sweep {
         /// CPUs to sweep [default: one of each core type]
-        #[arg(short = 'C', long = "cpu", value_name = "CPUS", value_parser = cpu_list)]
+        #[arg(short = 'C', long = "cpu", alias = "cpus", value_name = "CPUS", value_parser = cpu_list, allow_negative_numbers = true)]
         cpus: Option<CpuList>,
         /// Write JSON lines
         #[arg(long)]
@@ -70,10 +72,10 @@ pub struct Monitor {
     #[arg(short, long = "event", visible_alias = "events", value_name = "EVENTS")]
     pub events: Vec<String>,
     /// CPUs to count, such as 0,2-3 [default: all]
-    #[arg(short = 'C', long = "cpu", value_name = "CPUS", value_parser = cpu_list)]
+    #[arg(short = 'C', long = "cpu", alias = "cpus", value_name = "CPUS", value_parser = cpu_list, allow_negative_numbers = true)]
     pub cpus: Option<CpuList>,
     /// Watch a running process, with its threads and children
-    #[arg(short, long = "pid", value_name = "PID|NAME")]
+    #[arg(short, long = "pid", alias = "process", value_name = "PID|NAME", value_parser = process, allow_negative_numbers = true)]
     pub process: Option<String>,
     /// Milliseconds between readings; 2s and 500ms work too
     #[arg(short = 'I', long, value_name = "MS", default_value = "1000", value_parser = interval, allow_hyphen_values = true)]
@@ -82,7 +84,7 @@ pub struct Monitor {
     #[arg(short = 'n', long, value_name = "N", value_parser = count, allow_hyphen_values = true)]
     pub count: Option<u64>,
     /// Pin the target to these CPUs until pmutop ends
-    #[arg(long, value_name = "CPUS", value_parser = cpu_list)]
+    #[arg(long, value_name = "CPUS", value_parser = cpu_list, allow_negative_numbers = true)]
     pub pin: Option<CpuList>,
     /// Do without the target's context-switch records, which cost it time
     #[arg(long)]
@@ -121,6 +123,9 @@ pub struct Monitor {
     /// When to use colour
     #[arg(long, alias = "colour", value_name = "WHEN", default_value = "auto", ignore_case = true)]
     pub color: ColorChoice,
+    /// perf stat's options for what pmutop does anyway
+    #[arg(short = 'a', short_alias = 'A', hide = true)]
+    pub all_cpus: bool,
     /// Panic on purpose after this long, to check that pmutop puts everything back
     #[arg(long, hide = true, value_name = "MS", value_parser = interval)]
     pub panic_after: Option<Duration>,
@@ -137,21 +142,24 @@ pub struct CpuList(pub Vec<u32>);
 #[error("{0}")]
 pub struct Usage(pub String);
 
-impl From<clap::Error> for Usage {
-    /// clap's message and its tips, on one line.
-    fn from(error: clap::Error) -> Self {
-        let whole = error.to_string();
-        let parts = whole
-            .split("\n\n")
-            .filter(|part| !part.starts_with("Usage:") && !part.starts_with("For more"));
-        let parts: Vec<_> =
-            parts.map(|part| part.split_whitespace().collect::<Vec<_>>().join(" ")).collect();
-        Self(parts.join("; ").trim_start_matches("error: ").into())
+fn cpu_list(text: &str) -> Result<CpuList, String> {
+    if text.trim().eq_ignore_ascii_case("all") {
+        return online_cpus(&Root::system()).map(CpuList).map_err(|error| error.to_string());
     }
+    parse_cpu_list(text).map(CpuList)
 }
 
-fn cpu_list(text: &str) -> Result<CpuList, String> {
-    parse_cpu_list(text).map(CpuList)
+fn process(text: &str) -> Result<String, &'static str> {
+    let is_pid = |part: &str| part.trim().parse::<u32>().is_ok();
+    if text.trim().is_empty() {
+        Err("give a PID or a name")
+    } else if text.split([',', ' ', '\n']).filter(|part| is_pid(part)).count() > 1
+        && !text.contains(char::is_alphabetic)
+    {
+        Err("pmutop watches one process, with its children; give one PID")
+    } else {
+        Ok(text.into())
+    }
 }
 
 fn count(text: &str) -> Result<u64, &'static str> {
@@ -167,9 +175,10 @@ fn interval(text: &str) -> Result<Duration, &'static str> {
     let (number, unit) =
         text.split_at(text.find(|c: char| c.is_ascii_alphabetic()).unwrap_or(text.len()));
     let unit_ms = match unit {
-        "" | "ms" | "msec" => Some(1.0),
-        "s" | "sec" => Some(1e3),
-        "min" => Some(60e3),
+        "" | "ms" | "msec" | "msecs" | "millisecond" | "milliseconds" => Some(1.0),
+        "s" | "sec" | "secs" | "second" | "seconds" => Some(1e3),
+        "m" | "min" | "mins" | "minute" | "minutes" => Some(60e3),
+        "h" | "hour" | "hours" => Some(3600e3),
         _ => None,
     };
     let milliseconds = number
