@@ -78,6 +78,9 @@ impl Lineage {
 }
 
 pub fn attach(host: &Host, pattern: &Pattern, family: &mut Family) -> Result<Attached> {
+    if family.leader.id == std::process::id() {
+        bail!("process {} is this pmutop, which cannot watch itself", family.leader.id);
+    }
     let mut rings = pattern.records.map(|_| TargetRings::open(&host.board)).transpose()?;
     let mut heralds: BTreeMap<u32, Vec<Counter>> = BTreeMap::new();
     let mut lineage = Lineage::default();
@@ -142,8 +145,8 @@ pub fn attach(host: &Host, pattern: &Pattern, family: &mut Family) -> Result<Att
                     }
                 }
                 Err((_, error)) => {
-                    let each = host.board.cpus.len() * 2
-                        + pattern.setup.cpus.len() * pattern.setup.series.len();
+                    let heralds = rings.as_ref().map_or(0, |rings| rings.rings.len());
+                    let each = pattern.descriptors() + heralds;
                     return Err(super::limits::explain(
                         error,
                         all * each,

@@ -61,7 +61,7 @@ pub struct Watched {
 
 /// Counters that are open and waiting to replace the live ones.
 pub struct Replacement {
-    counters: Counters,
+    pub(super) counters: Counters,
     wish: Wish,
     notices: Vec<String>,
 }
@@ -222,7 +222,8 @@ impl Collector {
         Ok(Replacement { counters, wish, notices })
     }
 
-    pub fn replace(&mut self, replacement: Replacement) {
+    pub fn replace(&mut self, mut replacement: Replacement) {
+        replacement.counters.succeed(&self.live);
         self.notices.extend(
             replacement.notices.iter().filter(|notice| !self.said.contains(notice)).cloned(),
         );

@@ -64,6 +64,13 @@ impl Counters {
         Self { setup: Arc::new(setup), bank, overflows, read_at: now(), longest_gap_ns: 0 }
     }
 
+    /// Takes over from counters whose last sample has been taken.
+    pub fn succeed(&mut self, earlier: &Self) {
+        if let (Bank::Target(target), Bank::Target(earlier)) = (&mut self.bank, &earlier.bank) {
+            target.succeed(earlier);
+        }
+    }
+
     pub fn rings(&self) -> impl Iterator<Item = &Ring> {
         let target = match &self.bank {
             Bank::Machine(_) => None,

@@ -3,6 +3,9 @@
 
 use std::collections::BTreeMap;
 
+use rustix::time::ClockId;
+
+use super::record::{nanoseconds_on, now};
 use crate::machine::Root;
 use crate::machine::process::{self, Task};
 
@@ -28,16 +31,24 @@ impl Family {
         task.is_some_and(|task| task.started == self.leader.started && Self::lives(&task))
     }
 
-    /// Looks again at a process that a record spoke of. A member stays one after its parent ends,
-    /// when `/proc` can no longer tell whose it was.
-    pub fn notice(&mut self, pid: u32) -> Option<Task> {
-        let same =
-            |task: &Task| self.members.get(&pid).is_none_or(|&started| started == task.started);
-        let task = process::task(&self.root, pid, pid).filter(same).filter(Self::lives);
-        match &task {
-            Some(task) => self.members.insert(pid, task.started),
-            None => self.members.remove(&pid),
-        };
+    /// Takes in a child that a record says was born at this time, unless its id has passed to a
+    /// younger process. It stays a member after its parent ends, when `/proc` can no longer tell
+    /// whose it was.
+    pub fn welcome(&mut self, pid: u32, born_ns: u64) {
+        let task = process::task(&self.root, pid, pid);
+        if let Some(task) = task.filter(|task| task.started <= ticks_since_boot(born_ns)) {
+            self.members.insert(pid, task.started);
+        }
+    }
+
+    /// A member, if it still lives. One that does not is forgotten.
+    pub fn review(&mut self, pid: u32) -> Option<Task> {
+        let started = *self.members.get(&pid)?;
+        let task = process::task(&self.root, pid, pid);
+        let task = task.filter(|task| task.started == started && Self::lives(task));
+        if task.is_none() {
+            self.members.remove(&pid);
+        }
         task
     }
 
@@ -62,5 +73,33 @@ impl Family {
         let processes = self.processes();
         let of = |pid| process::thread_ids(&self.root, pid).into_iter().map(move |tid| (pid, tid));
         processes.into_iter().flat_map(of).collect()
+    }
+}
+
+/// A time on the records' clock, as `/proc` gives start times.
+fn ticks_since_boot(time_ns: u64) -> u64 {
+    // In this order, a delay between the two reads errs late, which keeps a true child.
+    let (monotonic, since_boot) = (now(), nanoseconds_on(ClockId::Boottime));
+    let suspended = since_boot.saturating_sub(monotonic);
+    (time_ns + suspended) / (1_000_000_000 / rustix::param::clock_ticks_per_second())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_process_younger_than_the_recorded_birth_is_a_stranger() {
+        let (root, own) = (Root::system(), std::process::id());
+        let mut family = Family::of(&root, process::task(&root, own, own).unwrap());
+        let long_before = now() - 50_000_000;
+        let mut child = std::process::Command::new("sleep").arg("60").spawn().unwrap();
+        family.welcome(child.id(), long_before);
+        let stranger = family.review(child.id());
+        family.welcome(child.id(), now());
+        let member = family.review(child.id());
+        child.kill().and_then(|()| child.wait()).unwrap();
+        assert!(stranger.is_none() && member.is_some());
+        assert!(family.review(child.id()).is_none());
     }
 }

@@ -54,6 +54,9 @@ impl Launch {
         let rings = TargetCounters::open_rings(host)?;
         let program = self.words[0].to_string_lossy().into_owned();
         let mut command = self.command()?;
+        // SAFETY: it installs no handler. Were the signal left ignored by whoever started pmutop,
+        // the kernel would discard the command's status.
+        unsafe { libc::signal(libc::SIGCHLD, libc::SIG_DFL) };
         // The command inherits its counters and its affinity from a thread that has no other job.
         let launcher = || {
             let target = TargetCounters::open(host, &setup, &overflows, None, rings, switches)?;

@@ -26,6 +26,17 @@ pub struct Pattern<'a> {
     pub from_exec: bool,
 }
 
+impl Pattern<'_> {
+    /// How many descriptors one thread's counters hold.
+    pub fn descriptors(&self) -> usize {
+        let clusters = self.setup.cpus.iter().filter_map(|&cpu| self.board.cluster_of(cpu));
+        let taps = clusters.flat_map(|cluster| {
+            self.setup.series.iter().filter_map(move |series| series.open_code(cluster))
+        });
+        self.board.cpus.len() + taps.count()
+    }
+}
+
 pub struct ThreadCounters {
     pub name: Arc<str>,
     pub has_offspring: bool,

@@ -11,7 +11,8 @@ use rustix::thread::{CpuSet, gettid, sched_setaffinity};
 use super::Host;
 use super::family::Family;
 use crate::locks::{lock, lock_soon};
-use crate::machine::{self, Root, format_cpu_list, process};
+use crate::machine::process::{self, Task};
+use crate::machine::{self, Root, format_cpu_list};
 
 /// New threads inherit the old mask until their parent has been changed, so it takes a few passes.
 const PASSES: usize = 16;
@@ -22,10 +23,11 @@ static PIN: Mutex<Option<Pin>> = Mutex::new(None);
 struct Pin {
     root: Root,
     family: Arc<Mutex<Family>>,
+    leader: Task,
     cpus: Vec<u32>,
     /// Each thread's start time and former mask.
     before: BTreeMap<u32, (u64, Vec<u32>)>,
-    /// The former mask of the target's first thread, for processes born since.
+    /// The former mask of the target's first thread, for orphans born since.
     leader_before: Vec<u32>,
     own_before: Vec<u32>,
 }
@@ -57,22 +59,19 @@ pub fn pin_caller(host: &Host, cpus: &[u32]) -> Result<()> {
 
 /// Puts back each mask that is still the one that pmutop set.
 pub fn release() {
-    let Some(pin) = lock_soon(&PIN).and_then(|mut pin| pin.take()) else { return };
-    let former = |pid: u32, tid: u32| {
-        let (started, mask) = pin.before.get(&tid)?;
-        (process::task(&pin.root, pid, tid)?.started == *started).then_some(mask)
-    };
+    // The lock is held to the end, so that a panic elsewhere waits for the work to be done.
+    let Some(mut held) = lock_soon(&PIN) else { return };
+    let Some(pin) = held.take() else { return };
+    // A thread that panicked may hold the family for good.
+    let (mut shared, mut spare) =
+        (lock_soon(&pin.family), Family::of(&pin.root, pin.leader.clone()));
+    let family = shared.as_deref_mut().unwrap_or(&mut spare);
     for _ in 0..PASSES {
-        let Some(threads) = lock_soon(&pin.family).map(|mut family| family.threads()) else {
-            break;
-        };
         let mut changed = false;
-        for (pid, tid) in threads {
-            let mask = former(pid, tid).or_else(|| former(pid, pid)).unwrap_or(&pin.leader_before);
-            if *mask != pin.cpus
-                && process::allowed_cpus(&pin.root, pid, tid).as_ref() == Some(&pin.cpus)
-            {
-                changed |= set(tid, mask).is_ok();
+        for (pid, tid) in family.threads() {
+            if process::allowed_cpus(&pin.root, pid, tid).as_ref() == Some(&pin.cpus) {
+                let mask = pin.former_mask(pid, tid);
+                changed |= mask != pin.cpus && set(tid, mask).is_ok();
             }
         }
         if !changed {
@@ -80,6 +79,19 @@ pub fn release() {
         }
     }
     move_self(&pin.root, &pin.own_before);
+}
+
+impl Pin {
+    /// A thread born since takes the mask of its process, or of the nearest ancestor that had one.
+    fn former_mask(&self, pid: u32, tid: u32) -> &[u32] {
+        let first_thread = |pid| process::task(&self.root, pid, pid);
+        let ancestors = std::iter::successors(first_thread(pid), |task| first_thread(task.parent));
+        let mut line = process::task(&self.root, pid, tid).into_iter().chain(ancestors);
+        let known = line.find_map(|task| {
+            self.before.get(&task.id).filter(|(started, _)| *started == task.started)
+        });
+        known.map_or(&self.leader_before, |(_, mask)| mask)
+    }
 }
 
 fn check(host: &Host, cpus: &[u32]) -> Result<()> {
@@ -96,8 +108,8 @@ fn begin(host: &Host, family: &Arc<Mutex<Family>>, cpus: &[u32], leader_before: 
     let own_before = own_mask(&host.root);
     let elsewhere: Vec<_> = own_before.iter().copied().filter(|cpu| !cpus.contains(cpu)).collect();
     let (root, family, cpus) = (host.root.clone(), family.clone(), cpus.to_vec());
-    *lock(&PIN) =
-        Some(Pin { root, family, cpus, before: BTreeMap::new(), leader_before, own_before });
+    let (leader, before) = (lock(&family).leader.clone(), BTreeMap::new());
+    *lock(&PIN) = Some(Pin { root, family, leader, cpus, before, leader_before, own_before });
     move_self(&host.root, &elsewhere);
 }
 

@@ -1,5 +1,7 @@
 //! The kernel records that pmutop asks for, as laid out by `ring::stamp`.
 
+use rustix::time::{ClockId, clock_gettime};
+
 // From linux/perf_event.h.
 const LOST: u32 = 2;
 const COMM: u32 = 3;
@@ -101,6 +103,10 @@ impl Record {
 
 /// Now, on the records' clock.
 pub fn now() -> u64 {
-    let time = rustix::time::clock_gettime(rustix::time::ClockId::Monotonic);
+    nanoseconds_on(ClockId::Monotonic)
+}
+
+pub fn nanoseconds_on(clock: ClockId) -> u64 {
+    let time = clock_gettime(clock);
     time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
 }

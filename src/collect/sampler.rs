@@ -271,10 +271,19 @@ impl<L: Listener> Sampler<L> {
         }
     }
 
-    fn switch(&mut self, replacement: Result<Replacement>) -> Result<()> {
-        let replacement = replacement?;
-        self.between_intervals(|sampler| sampler.collector.replace(replacement));
-        Ok(())
+    /// Ends the interval and begins another on new counters, after `change`. The two sets are read
+    /// back to back, since closing the old one takes long enough to lose counts.
+    fn switch(&mut self, mut replacement: Replacement, change: impl FnOnce(&mut Collector)) {
+        if self.is_counting() {
+            self.collector.live.read();
+        }
+        replacement.counters.read();
+        if self.is_counting() {
+            self.emit(false);
+        }
+        change(&mut self.collector);
+        self.collector.replace(replacement);
+        self.begin();
     }
 
     fn handle(&mut self, request: Request) {
@@ -311,17 +320,16 @@ impl<L: Listener> Sampler<L> {
                 });
                 self.listener.reply(Reply::Suspended);
             }
-            Request::Events(events) => self.switch(self.collector.with_events(events))?,
-            Request::Records(on) => self.switch(self.collector.with_records(Some(on)))?,
-            Request::SplitThreads => self.switch(self.collector.with_records(None))?,
+            Request::Events(events) => self.switch(self.collector.with_events(events)?, |_| {}),
+            Request::Records(on) => self.switch(self.collector.with_records(Some(on))?, |_| {}),
+            Request::SplitThreads => self.switch(self.collector.with_records(None)?, |_| {}),
             Request::Target(task) => {
                 let watched = task.map(|task| Watched::process(&self.collector.host, task));
                 let replacement = self.collector.with_target(watched.as_ref())?;
                 self.preview = None;
-                self.between_intervals(|sampler| {
-                    sampler.collector.unpin();
-                    sampler.collector.watched = watched;
-                    sampler.collector.replace(replacement);
+                self.switch(replacement, |collector| {
+                    collector.unpin();
+                    collector.watched = watched;
                 });
             }
             Request::Interval(interval) => {

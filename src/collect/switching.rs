@@ -10,6 +10,8 @@ use crate::sample::{Lane, MAX_MOVES, Move, SLOTS, Slot, Switching};
 pub struct Tracker {
     /// When the run began.
     origin: u64,
+    /// Moves up to this time have been reported by the counters that these replace.
+    reported_until: u64,
     threads: BTreeMap<u32, Thread>,
     /// One for each CPU of the board.
     cpus: Vec<CpuTrack>,
@@ -33,7 +35,8 @@ struct CpuTrack {
     id: u32,
     /// The thread that is on it, and from when its time is yet to be booked.
     run: Option<(u32, u64)>,
-    has_records: bool,
+    /// A record has shown what is on it, so the absence of later ones means that nothing changed.
+    is_known: bool,
     switches: u64,
     slots: [SlotTally; SLOTS],
 }
@@ -50,6 +53,7 @@ impl Tracker {
     pub fn new(cpus: impl Iterator<Item = u32>, origin: u64, now: u64) -> Self {
         Self {
             origin,
+            reported_until: 0,
             threads: BTreeMap::new(),
             cpus: cpus.map(|id| CpuTrack { id, ..CpuTrack::default() }).collect(),
             running: 0,
@@ -65,9 +69,13 @@ impl Tracker {
         self.threads.insert(tid, Thread { name: name.into(), last_cpu });
     }
 
+    pub fn skip_moves_until(&mut self, time: u64) {
+        self.reported_until = time;
+    }
+
     /// `cpu` is a position on the board. A record of any kind shows who is running there.
     pub fn feed(&mut self, cpu: usize, record: Record) {
-        self.cpus[cpu].has_records = true;
+        self.cpus[cpu].is_known = true;
         match record {
             Record::SwitchIn { time, tid } => self.arrive(cpu, tid, time),
             Record::SwitchOut { time, tid } => {
@@ -99,6 +107,7 @@ impl Tracker {
     pub fn drained(&mut self, time: u64) {
         if std::mem::take(&mut self.blind) {
             (0..self.cpus.len()).for_each(|cpu| self.leave(cpu, time));
+            self.cpus.iter_mut().for_each(|track| track.is_known = false);
             // Their ends may be among what was lost, so only the living may keep an entry.
             self.threads.retain(|tid, _| std::path::Path::new(&format!("/proc/{tid}")).exists());
             self.threads.values_mut().for_each(|thread| thread.last_cpu = None);
@@ -110,7 +119,8 @@ impl Tracker {
         let id = self.cpus[cpu].id;
         let thread =
             self.threads.entry(tid).or_insert_with(|| Thread { name: "".into(), last_cpu: None });
-        if let Some(from) = thread.last_cpu.replace(id).filter(|&from| from != id && !self.blind) {
+        let is_news = !self.blind && time > self.reported_until;
+        if let Some(from) = thread.last_cpu.replace(id).filter(|&from| from != id && is_news) {
             *self.found.routes.entry((from, id)).or_default() += 1;
             if self.found.moves.len() < MAX_MOVES {
                 self.found.moves.push(Move {
@@ -121,6 +131,10 @@ impl Tracker {
                 });
             }
         }
+        self.occupy(cpu, tid, time);
+    }
+
+    fn occupy(&mut self, cpu: usize, tid: u32, time: u64) {
         match self.cpus[cpu].run {
             Some((running, _)) if running == tid => return,
             Some(_) => self.book(cpu, time),
@@ -184,9 +198,13 @@ impl Tracker {
         counted: &[u32],
     ) -> Switching {
         for (cpu, &ran) in ran.iter().enumerate() {
-            match (std::mem::take(&mut self.cpus[cpu].has_records), self.cpus[cpu].run, ran) {
-                (false, None, Some(tid)) => self.arrive(cpu, tid, self.interval_start),
-                (false, Some(_), None) => self.leave(cpu, self.interval_start),
+            match (self.cpus[cpu].is_known, self.cpus[cpu].run, ran) {
+                // The counters name only the thread's ancestor, which is no ground for a move.
+                (false, None, Some(tid)) => self.occupy(cpu, tid, self.interval_start),
+                // A thread's last switch may leave no record.
+                (_, Some((_, since)), None) if since <= self.interval_start => {
+                    self.leave(cpu, self.interval_start)
+                }
                 _ => {}
             }
             self.book(cpu, time);
@@ -243,6 +261,17 @@ mod tests {
         let found = tracker().take(400, 400, &[Some(7), None], &[0, 4]);
         assert_eq!((found.off_cpu_ns, found.moves.len()), (0, 0));
         assert!(found.lanes[0].slots.iter().all(Option::is_some));
+    }
+
+    #[test]
+    fn a_run_between_the_read_and_the_drain_invents_no_move_in_the_next_interval() {
+        let mut tracker = tracker();
+        tracker.feed(0, Record::SwitchOut { time: 398, tid: 7 });
+        tracker.feed(1, Record::SwitchIn { time: 399, tid: 7 });
+        assert_eq!(tracker.take(400, 400, &[Some(7), None], &[0, 4]).moves.len(), 1);
+        let found = tracker.take(800, 400, &[Some(7), Some(7)], &[0, 4]);
+        assert_eq!(found.moves, []);
+        assert!(found.lanes[0].slots.iter().all(Option::is_none));
     }
 
     #[test]

@@ -28,8 +28,11 @@ pub struct TargetCounters {
     /// For each CPU of the board: all the time spent there, and a thread seen since the last sample.
     cpu_ns: Vec<u64>,
     ran: Vec<Option<u32>>,
-    /// Processes born since the last sample, and those whose first thread stopped being counted.
-    born: BTreeSet<u32>,
+    /// Every record up to this time has been seen.
+    drained_until: u64,
+    /// Processes born since the last sample, with the time, and those whose first thread stopped
+    /// being counted.
+    born: BTreeMap<u32, u64>,
     gone: BTreeSet<u32>,
     notices: Vec<String>,
 }
@@ -52,7 +55,7 @@ impl TargetCounters {
             Some(family) => attach(host, &pattern, &mut lock(family))?,
             None => {
                 let tid = rustix::thread::gettid().as_raw_pid() as u32;
-                let needed = board.cpus.len() * (setup.series.len() + 1);
+                let needed = pattern.descriptors();
                 let counters = ThreadCounters::open(&pattern, tid, "")
                     .map_err(|error| limits::explain(error, needed, "the command"))?;
                 Attached { threads: BTreeMap::from([(tid, counters)]), ..Attached::default() }
@@ -84,7 +87,8 @@ impl TargetCounters {
             totals: totals.collect(),
             cpu_ns: vec![0; board.cpus.len()],
             ran: vec![None; board.cpus.len()],
-            born: BTreeSet::new(),
+            drained_until: started,
+            born: BTreeMap::new(),
             gone: BTreeSet::new(),
             notices: attached.notices,
         })
@@ -119,15 +123,21 @@ impl TargetCounters {
         }
     }
 
-    /// Returns the time up to which every record has been seen.
-    pub fn drain(&mut self) -> u64 {
-        let Some(rings) = &mut self.rings else { return now() };
-        let until = rings.drain(|cpu, record| {
+    /// Both sets hear of a move while both are open, and only the earlier one reports it.
+    pub fn succeed(&mut self, earlier: &Self) {
+        if let Some(tracker) = &mut self.tracker {
+            tracker.skip_moves_until(earlier.drained_until);
+        }
+    }
+
+    pub fn drain(&mut self) {
+        let Some(rings) = &mut self.rings else { return };
+        self.drained_until = rings.drain(|cpu, record| {
             match record {
-                Record::Fork { pid, tid, parent_tid, .. } => {
+                Record::Fork { time, pid, tid, parent_tid } => {
                     self.threads.entry(parent_tid).and_modify(|parent| parent.has_offspring = true);
                     if pid == tid {
-                        self.born.insert(pid);
+                        self.born.insert(pid, time);
                     }
                 }
                 Record::Exit { pid, tid, .. } if pid == tid => _ = self.gone.insert(pid),
@@ -143,14 +153,13 @@ impl TargetCounters {
             }
         });
         if let Some(tracker) = &mut self.tracker {
-            tracker.drained(until);
+            tracker.drained(self.drained_until);
         }
-        until
     }
 
     /// Fills in the sample from what was last read.
     pub fn take(&mut self, host: &Host, sample: &mut Sample, next_ns: u64) {
-        let until = self.drain();
+        self.drain();
         self.review_processes();
         let setup = &sample.setup;
         sample.readings.clone_from(&self.totals);
@@ -161,7 +170,7 @@ impl TargetCounters {
         sample.switching = self
             .tracker
             .as_mut()
-            .map(|tracker| tracker.take(until, next_ns, &self.ran, &setup.cpus));
+            .map(|tracker| tracker.take(self.drained_until, next_ns, &self.ran, &setup.cpus));
         self.ran.fill(None);
         sample.threads =
             self.threads.iter_mut().filter_map(|(&tid, thread)| thread.take_work(tid)).collect();
@@ -174,11 +183,9 @@ impl TargetCounters {
         let Some(family) = &self.family else { return };
         let mut family = lock(family);
         let (born, gone) = (std::mem::take(&mut self.born), std::mem::take(&mut self.gone));
-        for pid in born.union(&gone) {
-            let Some(task) = family.notice(*pid).filter(|task| !task.ended && gone.contains(pid))
-            else {
-                continue;
-            };
+        born.into_iter().for_each(|(pid, time)| family.welcome(pid, time));
+        for pid in &gone {
+            let Some(task) = family.review(*pid).filter(|task| !task.ended) else { continue };
             self.notices.push(format!(
                 "{}[{pid}] ran a set-uid or privileged program, and the kernel stopped counting it; \
                  attach to it with -p as root",

@@ -69,7 +69,7 @@ impl Model {
         }
         match self.previous.take() {
             Some(previous) if !sample.baseline && Arc::ptr_eq(&previous.setup, &sample.setup) => {
-                self.advance(&previous, &sample);
+                self.advance(&previous, &sample, &mut step.notices);
                 self.tell_causes(&mut step.notices);
                 step.counted = true;
             }
@@ -162,7 +162,7 @@ impl Model {
         (frame.cells, frame.setup) = (cells, setup.clone());
     }
 
-    fn advance(&mut self, previous: &Sample, sample: &Sample) {
+    fn advance(&mut self, previous: &Sample, sample: &Sample, notices: &mut Vec<String>) {
         let (frame, setup) = (&mut self.frame, &*sample.setup);
         frame.interval_ns = sample.time_ns.saturating_sub(previous.time_ns);
         frame.mark = self.mark.take();
@@ -233,7 +233,7 @@ impl Model {
                 .iter()
                 .zip(&previous.cpus)
                 .map(|(now, before)| now.busy.saturating_sub(before.busy));
-            process.advance(frame, sample, &cpu_ns.collect::<Vec<_>>());
+            notices.extend(process.advance(frame, sample, &cpu_ns.collect::<Vec<_>>()));
             frame.process = Some(process);
         }
     }

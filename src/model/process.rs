@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::frame::{Cell, Figure, Frame, State};
+use super::frame::{Cell, Figure, Frame, Mark, State};
 use super::judge::{coverage, estimate};
 use crate::events::Ratio;
 use crate::sample::{Lane, Sample, Setup, Switching, ThreadWork};
@@ -29,6 +29,8 @@ pub struct ProcessFigures {
     /// Before the present pin, and since.
     pub unpinned: Tally,
     pub pinned: Tally,
+    /// Since the present pin, it has run on a CPU that the pin leaves out.
+    pub strayed: bool,
     /// Shared between frames, since most threads sleep.
     pub threads: BTreeMap<u32, Arc<Thread>>,
 }
@@ -151,7 +153,8 @@ impl ProcessFigures {
     }
 
     /// `frame` has this interval's cells and CPU figures; `cpu_ns` is the target's time on each CPU.
-    pub fn advance(&mut self, frame: &Frame, sample: &Sample, cpu_ns: &[u64]) {
+    /// Gives what the user should be told.
+    pub fn advance(&mut self, frame: &Frame, sample: &Sample, cpu_ns: &[u64]) -> Option<String> {
         self.lanes = sample.switching.as_ref().map(|switching| switching.lanes.clone());
         if let Some(switching) = &sample.switching {
             self.add_routes(switching);
@@ -167,8 +170,12 @@ impl ProcessFigures {
             frame.cpus.iter().filter_map(|cpu| cpu.migrations).reduce(|sum, rate| sum + rate);
         let migrations =
             rate.filter(|_| complete).map(|rate| f64::from(rate) * frame.interval_ns as f64 / 1e9);
-        let around_pin = if frame.pinned.is_some() { &mut self.pinned } else { &mut self.unpinned };
-        around_pin.add_interval(frame, cpu_ns, migrations);
+        let stray = stray_cpu(frame, cpu_ns);
+        match (&frame.pinned, stray) {
+            (None, _) => self.unpinned.add_interval(frame, cpu_ns, migrations),
+            (Some(_), None) => self.pinned.add_interval(frame, cpu_ns, migrations),
+            (Some(_), Some(_)) => {}
+        }
         if let Some(count) = migrations.filter(|_| cpu_ns.iter().any(|&ns| ns > 0)) {
             let kind = if count > 0.0 { &mut self.moved } else { &mut self.stayed };
             kind.add_interval(frame, cpu_ns, migrations);
@@ -182,6 +189,13 @@ impl ProcessFigures {
             let sound: Vec<_> = (0..frame.setup.series.len()).map(is_sound).collect();
             sample.threads.iter().for_each(|work| self.add_thread(&frame.setup, work, &sound));
         }
+        // The interval that begins with the pin holds the target's last moments elsewhere.
+        let is_new_pin = frame.mark == Some(Mark::Pinned);
+        self.strayed &= !is_new_pin;
+        let cpu = stray.filter(|_| !is_new_pin && !std::mem::replace(&mut self.strayed, true))?;
+        Some(format!(
+            "the target ran on CPU {cpu} despite the pin: it or another program changed its affinity"
+        ))
     }
 
     fn add_thread(&mut self, setup: &Setup, work: &ThreadWork, sound: &[bool]) {
@@ -211,4 +225,11 @@ impl ProcessFigures {
             + (self.threads.len() + self.routes.len()) * 24
             + self.lanes.as_ref().map_or(0, |lanes| size_of_val(&**lanes))
     }
+}
+
+/// A CPU outside the pin on which the target ran.
+fn stray_cpu(frame: &Frame, cpu_ns: &[u64]) -> Option<u32> {
+    let pinned = frame.pinned.as_ref()?;
+    let mut visits = frame.setup.cpus.iter().zip(cpu_ns);
+    visits.find(|(cpu, ns)| **ns > 0 && !pinned.contains(cpu)).map(|(&cpu, _)| cpu)
 }
