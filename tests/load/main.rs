@@ -2,16 +2,17 @@
 
 mod meter;
 mod system;
+mod threads;
 
 use std::ffi::OsString;
 use std::hint::black_box;
 use std::io::{Read, Write};
 use std::os::unix::process::CommandExt;
 use std::process::Command;
-use std::sync::{Arc, Barrier};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 use system::{Pages, pin};
+use threads::{churn, crew, grow, ramp, sleepers};
 
 const USAGE: &str = "usage: load [--gate] [--name TEXT] LOAD
   spin [SECONDS]               stay busy in user mode
@@ -20,6 +21,9 @@ const USAGE: &str = "usage: load [--gate] [--name TEXT] LOAD
   threads N SECONDS            keep N more threads asleep
   churn SECONDS                start and end threads constantly
   ramp N FAULTS                start N threads, print `started`, then make FAULTS page faults in each
+  crew FAULTS...               make that many page faults in threads `worker-0` and on; print `done`; sleep
+  grow N                       keep N more threads asleep; past the gate start N more, a child and an
+                               orphan, and print those two's PIDs
   pingpong SECONDS             switch between two threads constantly; print the round trips
   work ITERATIONS              do fixed work; print the seconds it took
   noise PERCENT                stay busy for a wandering share of the time, up to PERCENT
@@ -75,9 +79,11 @@ fn main() {
             hop(&gate, number(moves), [number(a), number(b)], number(pause))
         }
         ["faults", ref shares @ ..] if !shares.is_empty() => faults(&gate, shares),
-        ["threads", count, time] => threads(&gate, number(count), seconds(time)),
+        ["threads", count, time] => sleepers(&gate, number(count), seconds(time)),
         ["churn", time] => churn(&gate, seconds(time)),
         ["ramp", count, faults] => ramp(&gate, number(count), number(faults)),
+        ["crew", ref faults @ ..] => crew(&gate, faults),
+        ["grow", count] => grow(&gate, number(count)),
         ["pingpong", time] => pingpong(&gate, seconds(time)),
         ["work", iterations] => work(&gate, number(iterations)),
         ["noise", percent] => meter::noise(number(percent)),
@@ -161,52 +167,6 @@ fn faults(gate: &Gate, shares: &[&str]) {
         pages.touch();
     }
     system::exit_at_once();
-}
-
-fn threads(gate: &Gate, count: usize, time: Duration) {
-    // The threads inherit the mask, so the signal cannot land on one of them.
-    system::block_usr1();
-    for _ in 0..count {
-        spawn(|| {
-            loop {
-                thread::park();
-            }
-        });
-    }
-    gate.pass();
-    thread::sleep(time);
-}
-
-fn churn(gate: &Gate, time: Duration) {
-    gate.pass();
-    let start = Instant::now();
-    while start.elapsed() < time {
-        let batch: Vec<_> = (0..8).map(|_| spawn(|| compute(20_000))).collect();
-        batch.into_iter().for_each(|thread| thread.join().unwrap());
-    }
-}
-
-fn ramp(gate: &Gate, count: usize, faults: usize) {
-    let barrier = Arc::new(Barrier::new(count + 1));
-    system::page_in_program();
-    gate.announce();
-    for _ in 0..count {
-        let barrier = barrier.clone();
-        spawn(move || {
-            let pages = Pages::new(faults);
-            barrier.wait();
-            barrier.wait();
-            pages.touch();
-            barrier.wait();
-            // Ending would make page faults of its own.
-            barrier.wait();
-        });
-    }
-    barrier.wait();
-    println!("started");
-    gate.wait();
-    barrier.wait();
-    barrier.wait();
 }
 
 fn pingpong(gate: &Gate, time: Duration) {

@@ -51,8 +51,12 @@ impl Load {
     /// Starts a load, like `"spin 5"`.
     pub fn start(arguments: &str) -> Self {
         let mut command = Command::new(load());
-        command.args(arguments.split_whitespace()).stdout(Stdio::piped());
-        let mut child = super::die_with_test(&mut command).spawn().unwrap();
+        Self::spawn(command.args(arguments.split_whitespace()))
+    }
+
+    /// Starts any command in a load's place.
+    pub fn spawn(command: &mut Command) -> Self {
+        let mut child = super::die_with_test(command.stdout(Stdio::piped())).spawn().unwrap();
         Self { output: BufReader::new(child.stdout.take().unwrap()), child }
     }
 

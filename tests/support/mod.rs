@@ -3,10 +3,12 @@
 // Each test program uses its own part of this.
 #![allow(dead_code, unused_imports)]
 
+mod batch;
 mod load;
 mod pty;
 mod screen;
 
+pub use batch::*;
 pub use load::{Load, load, two_cpus};
 pub use pty::Pty;
 pub use screen::Screen;

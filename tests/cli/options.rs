@@ -1,0 +1,86 @@
+//! Options do what they say, however they are typed.
+
+use crate::support::*;
+use pmutop::cli::Cli;
+use serde_json::Value;
+use std::collections::BTreeSet;
+
+fn parsed(line: &str) -> String {
+    let words = ["pmutop"].into_iter().chain(line.split('|')).map(Into::into);
+    format!("{:?}", Cli::from_typed(words).unwrap_or_else(|error| panic!("{line}: {error}")))
+}
+
+#[test]
+fn loose_spellings_mean_what_clean_ones_do() {
+    for (clean, loose) in [
+        ("-I|2000", &["-I2000", "-I|2s", "-I| 2 Sec ", "--interval=2_000", "-I|2000MS"][..]),
+        ("-I|500", &["-I|0.5s", "-I|.5 seconds", "-I|9|-I|500"]),
+        ("-I|60000", &["-I|1m", "-I|1min"]),
+        ("-C|0,2-3", &["-C|3,2,0,0", "-C| 0, 2 - 3 ", "--cpus|cpu0,CPU2-3", "-C|0 2 3"]),
+        ("-n|3", &["-n3", "-n| 3 ", "--count=3", "-n|+3"]),
+        ("--json", &["--JSON", "-json", "—json", "--json|--json"]),
+        ("--no-migrations", &["--no_migrations", "--No-Migrations"]),
+        ("--color|never", &["--colour=NEVER", "--COLOR=never"]),
+        ("-p|ffmpeg", &["-pffmpeg", "--pid=ffmpeg", "--process|ffmpeg", "-pid|ffmpeg"]),
+        ("-e|cycles", &["-ecycles", "--events|cycles", "--event=cycles"]),
+        ("doctor|--json", &["Doctor|--JSON", "--json|doctor"]),
+        ("list|--json|0xb", &["--json|LIST|0xb"]),
+    ] {
+        loose.iter().for_each(|loose| assert_eq!(parsed(loose), parsed(clean), "{loose}"));
+    }
+}
+
+#[test]
+fn values_and_a_commands_words_are_never_respelled() {
+    assert!(parsed("--|Doctor|--JSON|-json").contains(r#"["Doctor", "--JSON", "-json"]"#));
+    assert!(parsed("--OUTPUT=My_File").contains("My_File"));
+    assert!(parsed("-p|Doctor").contains(r#"Some("Doctor")"#));
+}
+
+#[test]
+fn help_and_version_go_to_standard_output() {
+    for (arguments, says) in [("--help", "Examples:"), ("-help", "--pin"), ("-V", "pmutop ")] {
+        let (status, output, errors) = outcome(&mut pmutop(arguments));
+        assert!(status == 0 && output.contains(says) && errors.is_empty(), "{output}{errors}");
+    }
+}
+
+fn distinct(lines: &[Value], field: &str) -> BTreeSet<String> {
+    of_type(lines, "count").iter().map(|line| line[field].to_string()).collect()
+}
+
+#[test]
+fn events_cpus_interval_and_count_choose_the_rows() {
+    let Some([_, cpu]) = two_cpus().filter(|_| may_count_own()) else {
+        return skip("needs two CPUs, and a user who may count");
+    };
+    let target = Load::gated("spin");
+    let mut command = pmutop(&format!("--json -C {cpu} -I 100 -n 3 -p {}", target.pid()));
+    let (status, output, _) =
+        outcome(command.args(["-e", " Page-Faults , faults:u", "-e", "task-clock"]));
+    let lines = json_lines(&output);
+    assert_eq!((status, of_type(&lines, "count").len()), (0, 9), "{output}");
+    assert_eq!(distinct(&lines, "cpu"), [cpu.to_string()].into());
+    let names = ["Page-Faults", "faults:u", "task-clock"].map(|name| format!("{name:?}"));
+    assert_eq!(distinct(&lines, "event"), names.into());
+    assert!(counts(&lines, "faults:u", None).iter().all(|line| line["mode"] == "user"));
+    let intervals = counts(&lines, "task-clock", None);
+    let seconds: f64 = intervals.iter().map(|line| line["interval"].as_f64().unwrap()).sum();
+    assert!((0.299..2.9).contains(&seconds), "{seconds}");
+}
+
+#[test]
+fn perf_stats_way_to_ask_for_every_cpu_works() {
+    if !may_count_machine() {
+        return skip("this user may not count the whole machine");
+    }
+    let online = pmutop::machine::online_cpus(&pmutop::machine::Root::system()).unwrap();
+    for arguments in ["-a -A", "-C ALL"] {
+        let mut command = pmutop(&format!("--json -I 10 -n 1 -e page-faults {arguments}"));
+        let lines = json_lines(&outcome(&mut command).1);
+        for &cpu in &online {
+            assert_eq!(counts(&lines, "page-faults", Some(cpu as usize)).len(), 1, "{arguments}");
+        }
+        assert_eq!(distinct(&lines, "pid"), ["null".into()].into());
+    }
+}
