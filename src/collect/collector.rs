@@ -205,14 +205,19 @@ impl Collector {
         self.prepare(self.wish.clone(), watched)
     }
 
-    fn prepare(&self, wish: Wish, watched: Option<&Watched>) -> Result<Replacement> {
+    fn plan(&self, wish: &Wish, watched: Option<&Watched>) -> Result<(Setup, Vec<String>)> {
         if watched.is_some_and(|watched| watched.ended) {
             bail!("the target has ended; p chooses another");
         }
-        let (setup, notices) = plan(&self.host, &wish, Watched::scope(watched));
+        let (setup, notices) = plan(&self.host, wish, Watched::scope(watched));
         if let Some(why) = why_nothing_counts(&setup) {
             bail!(why);
         }
+        Ok((setup, notices))
+    }
+
+    fn prepare(&self, wish: Wish, watched: Option<&Watched>) -> Result<Replacement> {
+        let (setup, notices) = self.plan(&wish, watched)?;
         let counters = Counters::open(
             &self.host,
             setup,
@@ -240,7 +245,15 @@ impl Collector {
             records: false,
             cpus: self.wish.cpus.clone(),
         };
-        Ok(self.prepare(wish, self.watched.as_ref())?.counters)
+        let (mut setup, _) = self.plan(&wish, self.watched.as_ref())?;
+        // Helpers would take counters from the live events.
+        setup.series.truncate(1);
+        Counters::open(
+            &self.host,
+            setup,
+            self.watched.as_ref().map(|watched| &watched.family),
+            false,
+        )
     }
 
     pub fn pin(&mut self, cpus: Option<Vec<u32>>) -> Result<String> {

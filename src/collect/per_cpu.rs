@@ -10,11 +10,14 @@ use super::open::Place;
 use super::record::now;
 use super::rings::OverflowRings;
 use super::{plan, refused_readings};
+use crate::events::Role;
 use crate::machine::Board;
 use crate::sample::{Reading, Setup, Status};
 
 /// The kernel rotates groups at least this often.
 const ROTATION_NS: u64 = 10_000_000;
+/// perf preloads a 32-bit register to half full, so zeroing it adds about twice this.
+const LEAP: u64 = 1 << 30;
 
 pub struct CpuCounters {
     /// Its position in the setup's CPUs.
@@ -42,6 +45,8 @@ struct Member {
     series: usize,
     counter: Counter,
     value: u64,
+    /// It counts so little that a leap shows a reset.
+    is_slow: bool,
 }
 
 impl CpuCounters {
@@ -105,7 +110,9 @@ impl CpuCounters {
                 Some(leader) => builder.build_with_group(&mut leader.counter)?,
             };
             rings.attach(series, self.index, &counter)?;
-            members.push(Member { series, counter, value: 0 });
+            let is_slow = setup.series[series].is_canary()
+                || setup.series[series].event.role == Role::CacheMisses;
+            members.push(Member { series, counter, value: 0, is_slow });
         }
         let mut group = Group { members, enabled_ns: 0, running_ns: 0, starved_ns: 0 };
         if let [leader, _, ..] = &mut group.members[..] {
@@ -174,12 +181,21 @@ impl Group {
         let due = enabled_ns.saturating_sub(std::mem::replace(&mut self.enabled_ns, enabled_ns));
         let ran = running_ns.saturating_sub(std::mem::replace(&mut self.running_ns, running_ns));
         self.starved_ns = if ran == 0 { self.starved_ns + due } else { 0 };
+        let mut was_reset = false;
         for (member, entry) in self.members.iter_mut().zip(data.iter()) {
             let total = &mut totals[member.series];
             let before = std::mem::replace(&mut member.value, entry.value());
-            total.value = total.value.wrapping_add(entry.value().wrapping_sub(before));
+            let counted = entry.value().wrapping_sub(before);
+            was_reset |= member.is_slow && counted >= LEAP;
+            total.value = total.value.wrapping_add(counted);
             total.due_ns += due;
             total.running_ns += ran;
+        }
+        if was_reset {
+            // A zeroed register would not leap at the next reset. Restarting preloads it again.
+            for enabled in [false, true] {
+                super::set_enabled(&mut self.members[0].counter, enabled);
+            }
         }
         // perf's clock is not the monotonic one, and on some boards moves only once a tick.
         due + ROTATION_NS + at_least_ns / 100 >= at_least_ns

@@ -48,6 +48,7 @@ pub fn plan(host: &Host, wish: &Wish, scope: Scope) -> (Setup, Vec<String>) {
     planner.setup.ratios = events::ratios(&chosen, &host.board);
     planner.add_overflows();
     planner.add_witnesses();
+    planner.add_canary();
     if wish.scheduler && !(wish.records && planner.setup.scope != Scope::Machine) {
         for (role, name) in
             [(Role::Switches, "context-switches"), (Role::Migrations, "cpu-migrations")]
@@ -173,6 +174,19 @@ impl Planner<'_> {
                 }
             }
             _ => {}
+        }
+    }
+
+    /// Code that zeroes every counter makes all leap alike, so that they still agree. The software
+    /// increment event counts nothing under Linux, and shows the leap alone. One counter is left
+    /// for a preview.
+    fn add_canary(&mut self) {
+        let clusters = &self.host.board.clusters;
+        if clusters.iter().all(|cluster| cluster.driver() == Some(Driver::Armv7))
+            && self.setup.counts_hardware()
+            && self.has_spare(2)
+        {
+            self.add_named("r00", Purpose::Helper);
         }
     }
 

@@ -145,7 +145,8 @@ impl Cause {
                  `pmutop doctor`"
             }
             Self::Disturbed => {
-                "other code reset the counters or flipped the divider during the interval"
+                "the counters were reset, by other code or deep idle, or the divider was flipped; \
+                 left out of totals"
             }
         }
     }

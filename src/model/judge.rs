@@ -63,18 +63,39 @@ impl Evidence<'_> {
             }
         }
         let dead = cells.iter().any(|cell| cell.cause == Some(Cause::Stuck));
-        let disturbed = cells.iter().any(|cell| cell.cause == Some(Cause::Disturbed));
         for (index, series) in self.setup.series.iter().enumerate() {
             let Some(count) = cells[index].usable().filter(|_| series.is_hardware()) else {
                 continue;
             };
-            if disturbed {
-                doubt(&mut cells[index], Cause::Disturbed);
-            } else if dead && count == 0 {
+            if dead && count == 0 {
                 doubt(&mut cells[index], Cause::Stuck);
             } else if self.outruns_cycles(series, count, cells) {
                 doubt(&mut cells[index], Cause::Impossible);
             }
+        }
+        if (0..cells.len()).any(|index| self.betrays_reset(index, &cells[index])) {
+            for (series, cell) in self.setup.series.iter().zip(cells) {
+                if series.is_hardware()
+                    && cell.count.is_some()
+                    && cell.cause != Some(Cause::Impossible)
+                {
+                    doubt(cell, Cause::Disturbed);
+                }
+            }
+        }
+    }
+
+    /// A reset hits all of a CPU's counters at once, and some of their leaps look plausible.
+    fn betrays_reset(&self, index: usize, cell: &Cell) -> bool {
+        let series = &self.setup.series[index];
+        match cell.cause {
+            Some(Cause::Disturbed) => true,
+            Some(Cause::Impossible) => {
+                series.is_hardware()
+                    && !matches!(series.purpose, Purpose::Overflow(_))
+                    && self.cluster.driver().is_some_and(Driver::has_narrow_counters)
+            }
+            _ => self.deltas[index].value > 0 && series.is_canary(),
         }
     }
 
@@ -162,12 +183,17 @@ impl Evidence<'_> {
     fn outruns_cycles(&self, series: &Series, count: u64, cells: &[Cell]) -> bool {
         // Only a leap of a good part of the register is judged, not the skew between two reads.
         const LEAP: f64 = (1u64 << 27) as f64;
-        let per_cycle = self.cluster.ipc_ceiling() * self.leeway(series);
-        let cycles = self
-            .sibling(series, Role::Cycles, cells)
-            .filter(|(index, _)| cells[*index].state == State::Exact);
-        series.event.role != Role::Cycles
-            && cycles.is_some_and(|(_, cycles)| count as f64 > cycles * per_cycle + LEAP)
+        if series.event.role == Role::Cycles || count as f64 <= LEAP {
+            return false;
+        }
+        let per_cycle = match (series.event.role, self.cluster.ipc_ceiling()) {
+            // Cores this narrow take four cycles or more to move a line into L1.
+            (Role::CacheMisses, ..=3.0) => 0.25,
+            (_, ipc) => ipc * self.leeway(series),
+        };
+        self.sibling(series, Role::Cycles, cells).is_some_and(|(index, cycles)| {
+            cells[index].coverage == 1.0 && count as f64 > cycles * per_cycle + LEAP
+        })
     }
 
     fn check_divider(&self, index: usize, cells: &mut [Cell]) {
@@ -175,14 +201,22 @@ impl Evidence<'_> {
         let dedicated = |series: &Series| {
             series.code(self.cluster_index).is_some_and(|code| code.on_cycle_counter)
         };
-        let counts_cycles = dedicated(series) && !matches!(series.purpose, Purpose::Overflow(_));
-        let Some(ticks) = cells[index].usable().filter(|_| counts_cycles) else { return };
+        if !dedicated(series) || matches!(series.purpose, Purpose::Overflow(_)) {
+            return;
+        }
         let witnesses = self
             .setup
             .with_role(Role::Cycles)
             .filter(|(_, other)| !dedicated(other) && other.mode == series.mode);
         let witness =
             witnesses.filter_map(|(other, _)| Some((other, cells[other].usable()?))).next();
+        if let (State::NotCounted, Some((other, cycles))) = (cells[index].state, witness) {
+            // A watchdog can hold the one cycle counter for good.
+            let (state, coverage) = (cells[other].state, cells[other].coverage);
+            cells[index] = Cell { state, coverage, count: Some(cycles), ..cells[index] };
+            return;
+        }
+        let Some(ticks) = cells[index].usable() else { return };
         // How many cycles the witness saw for each tick, where the two disagree.
         let dissent = witness.and_then(|(other, cycles)| {
             let same_group = self.setup.scope == Scope::Machine
@@ -194,7 +228,7 @@ impl Evidence<'_> {
         });
         let undivided =
             witness.filter(|_| dissent.is_some_and(|factor| (32.0..128.0).contains(&factor)));
-        let looks_divided = self.looks_divided(index, cells);
+        let looks_divided = witness.is_none() && self.looks_divided(index, cells);
         let cell = &mut cells[index];
         match (self.cpu.divider, undivided) {
             (Some(DividerBit::Changed), _) => doubt(cell, Cause::Disturbed),
@@ -219,6 +253,13 @@ impl Evidence<'_> {
 
     fn looks_divided(&self, index: usize, cells: &[Cell]) -> bool {
         let ticks = cells[index].usable().unwrap_or_default() as f64;
+        let undivided = Reading {
+            value: self.deltas[index].value.saturating_mul(DIVIDER),
+            ..self.deltas[index]
+        };
+        if self.is_too_fast(&self.setup.series[index], &undivided) {
+            return false;
+        }
         let instructions = self.sibling(&self.setup.series[index], Role::Instructions, cells);
         // Past 64 times the ceiling, not even a divider explains them.
         let ipc = instructions

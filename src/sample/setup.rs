@@ -82,6 +82,11 @@ impl Series {
         self.event.kind == Kind::Hardware
     }
 
+    /// Whether it is the helper that counts nothing, and so moves only when its register is reset.
+    pub fn is_canary(&self) -> bool {
+        self.purpose == Purpose::Helper && self.is_hardware() && self.event.role == Role::Other
+    }
+
     /// The most that a hardware event can count in a second.
     pub fn top_rate(&self, cluster: &Cluster) -> f64 {
         let per_cycle = if self.event.role == Role::Cycles { 1.0 } else { cluster.ipc_ceiling() };

@@ -3,7 +3,7 @@
 //!
 //! On every board: busybox, `pmutop`, `load`, a writable /tmp, and `perf_event_paranoid` at
 //! Debian's 3.
-//! On those from `A8` to `A7Exact`: `insmod /pmu_access.ko user_access=CPUS divider=CPUS`.
+//! On those from `A8` to `A7Exact`: `insmod /pmu_access.ko user_access=CPUS divider=CPUS reset=CPUS`.
 
 use crate::support::{Screen, die_with_test, json_lines};
 use std::ops::{Deref, DerefMut};
@@ -126,6 +126,7 @@ impl Setup {
             Board { qemu: child, console: Screen::new(line.into(), 80, 24), _folder: self.folder };
         board.set_timeout(Duration::from_secs(180));
         board.reply(&format!("{:?} to boot", self.model));
+        board.set_timeout(Duration::from_secs(90));
         board
     }
 }
@@ -138,7 +139,7 @@ pub struct Board {
 }
 
 impl Board {
-    /// Limits each later command and wait, in this machine's time. It starts at three minutes.
+    /// Limits each later command and wait, in this machine's time. It starts at 90 s.
     pub fn set_timeout(&mut self, timeout: Duration) {
         self.console.timeout = timeout;
     }
@@ -238,6 +239,14 @@ impl Terminal<'_> {
     #[track_caller]
     pub fn wait(&mut self) -> i32 {
         self.0.reply("the program to end").0
+    }
+
+    /// Waits for one row of the screen to hold all of these.
+    #[track_caller]
+    pub fn wait_for_line(&mut self, parts: &[&str]) {
+        self.wait_until(&format!("a line with {parts:?}"), |screen| {
+            screen.text().lines().any(|line| parts.iter().all(|part| line.contains(part)))
+        });
     }
 }
 

@@ -1,8 +1,17 @@
 //! pmutop on real ARM and MIPS kernels, under QEMU. `tests/boards/run` runs these; plain `cargo
 //! test` does not.
 
+mod access;
+mod console;
+mod counting;
+mod divider;
 mod doctor;
+mod explorer;
 mod harness;
+mod multiplexing;
+mod no_interrupt;
+mod overflows;
+mod rows;
 mod smoke;
 #[path = "../support/mod.rs"]
 mod support;

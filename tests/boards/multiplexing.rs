@@ -1,0 +1,54 @@
+//! More events than counters, counters that another profiler holds, and codes that mislead.
+
+use crate::harness::Model;
+use crate::rows::{Rows, number};
+
+const TEN: &str = "r01,r02,r03,r04,r05,r06,r07,r09,r0a,r11";
+
+#[test]
+fn ten_codes_on_six_counters_are_each_scaled() {
+    let mut board = Model::A15.boot();
+    let rows = Rows::of(&mut board, &format!("-e {TEN} -I 2000 -n 1"));
+    for cpu in 0..2 {
+        rows.expect_clock("r11", cpu, &["scaled"], 3.0);
+        let coverage = |event| number(rows.counts(event, cpu)[0], "coverage");
+        TEN.split(',').for_each(|event| assert_eq!(rows.states(event, cpu), ["scaled"]));
+        crate::support::assert_near(TEN.split(',').map(coverage).sum(), 6.0, 3.0);
+    }
+    assert!(board.ok(&format!("pmutop -e {TEN} -n 1")).contains("% of the time"));
+
+    let rows = Rows::of(&mut board, &format!("-e cycles,{TEN},instructions -n 1"));
+    let coverage = |event| number(rows.counts(event, 0)[0], "coverage");
+    assert!(coverage("cycles") < 1.0 && coverage("cycles") == coverage("instructions"), "{rows}");
+    rows.expect_clock("cycles", 0, &["scaled"], 3.0);
+
+    let (status, output) = board.run("pmutop -e r108 -n 1");
+    assert!(status == 2 && output.contains("8 bits"), "{output}");
+    let rows = Rows::of(&mut board, "-e cache-misses,L1D_CACHE_REFILL -I 100 -n 1");
+    rows.expect_notice("same");
+    for event in ["cache-misses", "L1D_CACHE_REFILL"] {
+        assert_eq!(rows.counts(event, 0)[0]["code"], "0x03");
+    }
+}
+
+#[test]
+fn a_group_that_never_runs_is_broken_up_so_that_all_get_estimates() {
+    let mut board = Model::A15.setup().peers().boot();
+    for (held, events) in [("r01:D,r02:D", "r03,r04,r05,r06,r07,r11"), ("cycles:D", "r03,cycles")] {
+        board.ok(&format!(
+            "rm -f holds; perf stat -a -e {held} -o /dev/null \
+                           sh -c 'echo $$ >holds; exec sleep 600' & perf=$!"
+        ));
+        board.ok("until [ -s holds ]; do usleep 50000; done");
+        let rows = Rows::of(&mut board, &format!("-e {events} -n 3"));
+        rows.expect_notice("another profiler");
+        for event in events.split(',') {
+            let states = rows.states(event, 0);
+            assert!(matches!(states[..], ["not-counted", "scaled" | "exact"]), "{event}: {rows}");
+            assert!(rows.counts(event, 0)[0]["count"].is_null());
+        }
+        let cycles = events.rsplit(',').next().unwrap();
+        rows.expect_clock(cycles, 0, &rows.states(cycles, 0), 3.0);
+        board.ok("kill $(cat holds); wait $perf; true");
+    }
+}
