@@ -170,7 +170,7 @@ pub fn attach(host: &Host, pattern: &Pattern, family: &mut Family) -> Result<Att
 }
 
 fn open_heralds(host: &Host, rings: &TargetRings, tid: u32) -> io::Result<Vec<Counter>> {
-    let cpus = host.board.cpus.iter().zip(&rings.rings);
+    let cpus = host.board.cpus.iter().zip(&*rings.rings);
     cpus.map(|(cpu, ring)| {
         let counter = herald(tid, cpu.id).build()?;
         ring.attach(&counter).map(|()| counter)

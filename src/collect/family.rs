@@ -2,10 +2,12 @@
 //! followed.
 
 use std::collections::BTreeMap;
+use std::sync::{Arc, Weak};
 
 use rustix::time::ClockId;
 
-use super::record::{nanoseconds_on, now};
+use super::record::{Record, nanoseconds_on, now};
+use super::ring::Ring;
 use crate::machine::Root;
 use crate::machine::process::{self, Task};
 
@@ -14,11 +16,31 @@ pub struct Family {
     pub leader: Task,
     /// Each process's start time.
     members: BTreeMap<u32, u64>,
+    /// Where its births are reported.
+    rings: Vec<Weak<[Ring]>>,
 }
 
 impl Family {
     pub fn of(root: &Root, leader: Task) -> Self {
-        Self { root: root.clone(), members: BTreeMap::from([(leader.id, leader.started)]), leader }
+        let members = BTreeMap::from([(leader.id, leader.started)]);
+        Self { root: root.clone(), leader, members, rings: Vec::new() }
+    }
+
+    pub fn listen_to(&mut self, rings: &Arc<[Ring]>) {
+        self.rings.retain(|rings| rings.strong_count() > 0);
+        self.rings.push(Arc::downgrade(rings));
+    }
+
+    /// Learns of the newest children by using up the records, for when no sample will be taken again.
+    pub fn read_last_records(&mut self) {
+        for rings in std::mem::take(&mut self.rings).iter().filter_map(Weak::upgrade) {
+            for ring in &*rings {
+                ring.drain(|record| match record {
+                    Record::Fork { time, pid, tid, .. } if pid == tid => self.welcome(pid, time),
+                    _ => {}
+                });
+            }
+        }
     }
 
     /// A process may outlive its first thread.

@@ -66,6 +66,9 @@ pub fn release() {
     let (mut shared, mut spare) =
         (lock_soon(&pin.family), Family::of(&pin.root, pin.leader.clone()));
     let family = shared.as_deref_mut().unwrap_or(&mut spare);
+    if std::thread::panicking() {
+        family.read_last_records();
+    }
     for _ in 0..PASSES {
         let mut changed = false;
         for (pid, tid) in family.threads() {

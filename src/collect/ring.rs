@@ -6,6 +6,7 @@
 use std::io;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
 use std::ptr::NonNull;
+use std::sync::Mutex;
 use std::sync::atomic::{Ordering, fence};
 
 use perf_event::{Builder, Clock, Counter, SampleFlag};
@@ -15,6 +16,7 @@ use rustix::mm::{MapFlags, ProtFlags, mmap, munmap};
 
 use super::open::{self, Place};
 pub use super::record::Record;
+use crate::locks::lock_soon;
 
 /// No record that pmutop asks for is longer.
 const LONGEST_RECORD: usize = 64;
@@ -25,11 +27,13 @@ pub struct Ring {
     control: NonNull<perf_event_mmap_page>,
     page: usize,
     size: usize,
+    /// Held while the mapping is in use.
+    reader: Mutex<()>,
 }
 
 // SAFETY: the mapping belongs to this value alone, and is tied to no thread.
 unsafe impl Send for Ring {}
-// SAFETY: only methods that take `&mut self` touch the mapping.
+// SAFETY: the mapping is touched only under the lock.
 unsafe impl Sync for Ring {}
 
 /// Makes an event's records fit a [`Ring`]: one clock for all, and a thread and time on each.
@@ -57,7 +61,7 @@ impl Ring {
         match mapped {
             Ok(address) => {
                 let control = NonNull::new(address.cast()).ok_or(Errno::NOMEM)?;
-                Ok(Self { owner, control, page, size })
+                Ok(Self { owner, control, page, size, reader: Mutex::new(()) })
             }
             Err(Errno::PERM | Errno::NOMEM) if size > page => Self::open(cpu, size / 2),
             Err(Errno::PERM) => Err(io::Error::other(
@@ -78,7 +82,8 @@ impl Ring {
 
     /// Hands over every waiting record, oldest first, and then [`Record::Full`] if there was no
     /// room for more.
-    pub fn drain(&mut self, mut each: impl FnMut(Record)) {
+    pub fn drain(&self, mut each: impl FnMut(Record)) {
+        let Some(_reader) = lock_soon(&self.reader) else { return };
         let control = self.control.as_ptr();
         // SAFETY: the control page is mapped while `self` lives; the kernel writes it, hence volatile.
         let read_head = || unsafe { (&raw const (*control).data_head).read_volatile() };

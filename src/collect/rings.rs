@@ -1,6 +1,7 @@
 //! The sets of rings that a setup needs, one ring to a CPU.
 
 use std::io;
+use std::sync::Arc;
 
 use perf_event::Counter;
 
@@ -55,7 +56,7 @@ impl OverflowRings {
 /// A target's records from every CPU of the board, put back in time order.
 pub struct TargetRings {
     /// In the order of the board's CPUs.
-    pub rings: Vec<Ring>,
+    pub rings: Arc<[Ring]>,
     waiting: Vec<(u64, usize, Record)>,
 }
 
@@ -73,7 +74,7 @@ impl TargetRings {
     /// wait, because their predecessors may have reached a ring after it was read.
     pub fn drain(&mut self, mut each: impl FnMut(usize, Record)) -> u64 {
         let cutoff = now();
-        for (cpu, ring) in self.rings.iter_mut().enumerate() {
+        for (cpu, ring) in self.rings.iter().enumerate() {
             let mut latest = 0;
             ring.drain(|record| {
                 latest = record.time().unwrap_or(latest).max(latest);

@@ -30,9 +30,7 @@ pub struct TargetCounters {
     ran: Vec<Option<u32>>,
     /// Every record up to this time has been seen.
     drained_until: u64,
-    /// Processes born since the last sample, with the time, and those whose first thread stopped
-    /// being counted.
-    born: BTreeMap<u32, u64>,
+    /// Processes whose first thread has stopped being counted since the last sample.
     gone: BTreeSet<u32>,
     notices: Vec<String>,
 }
@@ -79,19 +77,25 @@ impl TargetCounters {
             .collect();
         let totals =
             (0..setup.series.len()).flat_map(|series| per_cpu.iter().map(move |cpu| cpu[series]));
-        Ok(Self {
+        let mut counters = Self {
             threads: attached.threads,
-            family,
+            family: None,
             rings,
             tracker,
             totals: totals.collect(),
             cpu_ns: vec![0; board.cpus.len()],
             ran: vec![None; board.cpus.len()],
             drained_until: started,
-            born: BTreeMap::new(),
             gone: BTreeSet::new(),
             notices: attached.notices,
-        })
+        };
+        family.into_iter().for_each(|family| counters.follow(family));
+        Ok(counters)
+    }
+
+    fn follow(&mut self, family: Arc<Mutex<Family>>) {
+        self.rings.iter().for_each(|rings| lock(&family).listen_to(&rings.rings));
+        self.family = Some(family);
     }
 
     /// Rings for a target's records, unless the kernel is too old for them or refuses every event.
@@ -107,11 +111,11 @@ impl TargetCounters {
             counters.name = command.name.as_str().into();
             self.threads.insert(command.id, counters);
         }
-        self.family = Some(family);
+        self.follow(family);
     }
 
     pub fn rings(&self) -> impl Iterator<Item = &Ring> {
-        self.rings.iter().flat_map(|rings| &rings.rings)
+        self.rings.iter().flat_map(|rings| &*rings.rings)
     }
 
     pub fn read(&mut self, setup: &Setup) {
@@ -132,12 +136,13 @@ impl TargetCounters {
 
     pub fn drain(&mut self) {
         let Some(rings) = &mut self.rings else { return };
+        let mut born = Vec::new();
         self.drained_until = rings.drain(|cpu, record| {
             match record {
                 Record::Fork { time, pid, tid, parent_tid } => {
                     self.threads.entry(parent_tid).and_modify(|parent| parent.has_offspring = true);
                     if pid == tid {
-                        self.born.insert(pid, time);
+                        born.push((pid, time));
                     }
                 }
                 Record::Exit { pid, tid, .. } if pid == tid => _ = self.gone.insert(pid),
@@ -154,6 +159,9 @@ impl TargetCounters {
         });
         if let Some(tracker) = &mut self.tracker {
             tracker.drained(self.drained_until);
+        }
+        if let Some(mut family) = self.family.as_deref().map(lock) {
+            born.into_iter().for_each(|(pid, time)| family.welcome(pid, time));
         }
     }
 
@@ -182,16 +190,14 @@ impl TargetCounters {
     fn review_processes(&mut self) {
         let Some(family) = &self.family else { return };
         let mut family = lock(family);
-        let (born, gone) = (std::mem::take(&mut self.born), std::mem::take(&mut self.gone));
-        born.into_iter().for_each(|(pid, time)| family.welcome(pid, time));
-        for pid in &gone {
-            let Some(task) = family.review(*pid).filter(|task| !task.ended) else { continue };
+        for pid in std::mem::take(&mut self.gone) {
+            let Some(task) = family.review(pid).filter(|task| !task.ended) else { continue };
             self.notices.push(format!(
                 "{}[{pid}] ran a set-uid or privileged program, and the kernel stopped counting it; \
                  attach to it with -p as root",
                 task.name
             ));
-            if *pid == family.leader.id {
+            if pid == family.leader.id {
                 let open = self.totals.iter_mut().filter(|total| total.status == Status::Open);
                 open.for_each(|total| total.status = Status::Denied);
             }
