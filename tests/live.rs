@@ -29,9 +29,7 @@ fn the_whole_machine_sees_a_loads_page_faults_as_the_kernel_does() {
 
 #[test]
 fn a_commands_page_faults_are_counted_from_its_first_instruction() {
-    let Some([cpu, _]) = two_cpus().filter(|_| may_count_own()) else {
-        return skip("needs two CPUs, and a user who may count");
-    };
+    let Some([cpu, _]) = cpus_to_watch() else { return };
     let faults = |pages: u32| {
         let mut command = pmutop("--json -e page-faults --");
         let (_, output, _) =
@@ -45,24 +43,14 @@ fn a_commands_page_faults_are_counted_from_its_first_instruction() {
 
 #[test]
 fn totals_stay_exact_while_the_output_is_blocked() {
-    let Some([a, b]) = two_cpus().filter(|_| may_count_own()) else {
-        return skip("needs two CPUs, and a user who may count");
-    };
+    let Some([a, b]) = cpus_to_watch() else { return };
     let mut load = Load::gated(&format!("faults {a}:9000 {b}:3000"));
     // Many events fill the pipe, and then the queue behind it, within a thousand intervals.
     let others: Vec<_> = (1..40).map(|n| format!("major-faults/period={}/", 1000 + n)).collect();
     let arguments = format!("--json -I 1 -p {} -e page-faults,{}", load.pid(), others.join(","));
     let batch = Batch::start(&mut pmutop(&arguments));
-    let wake_ups = || {
-        let threads = std::fs::read_dir(format!("/proc/{}/task", batch.pid())).unwrap();
-        let status =
-            threads.map(|thread| std::fs::read_to_string(thread.unwrap().path().join("status")));
-        let number = |status: String| {
-            let (_, rest) = status.split_once("\nvoluntary_ctxt_switches:")?;
-            rest.split_whitespace().next()?.parse::<u32>().ok()
-        };
-        status.filter_map(|status| number(status.ok()?)).max().unwrap()
-    };
+    let sleeps = |tid| status_field(tid, "voluntary_ctxt_switches")?.parse::<u32>().ok();
+    let wake_ups = || thread_ids(batch.pid()).into_iter().filter_map(sleeps).max().unwrap();
     eventually("the queue to fill", || wake_ups() > 1000);
     std::thread::sleep(Duration::from_millis(200));
     load.open_gate();

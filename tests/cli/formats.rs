@@ -6,7 +6,7 @@ use std::path::Path;
 
 /// A recording with counts, migrations, overflows and a notice, so that each format tells one run.
 fn recording(folder: &Path) -> Option<[usize; 2]> {
-    let [a, b] = two_cpus().filter(|_| may_count_own())?;
+    let [a, b] = cpus_to_watch()?;
     let mut command = pmutop("--record run -I 20 -e page-faults/period=10/,task-clock --");
     command.arg(load()).args(format!("hop 6 {a} {b}").split(' ')).current_dir(folder);
     assert_eq!(outcome(&mut command).0, 0);
@@ -25,7 +25,7 @@ fn replay(folder: &Path, format: &str) -> (String, String) {
 fn json_lines_have_their_fields() {
     let folder = tempfile::tempdir().unwrap();
     if recording(folder.path()).is_none() {
-        return skip("needs two CPUs, and a user who may count");
+        return;
     }
     let lines = json_lines(&replay(folder.path(), "--json").0);
     for (kind, numbers, texts) in [
@@ -53,7 +53,7 @@ fn json_lines_have_their_fields() {
 fn csv_holds_the_json_fields_and_no_prose() {
     let folder = tempfile::tempdir().unwrap();
     if recording(folder.path()).is_none() {
-        return skip("needs two CPUs, and a user who may count");
+        return;
     }
     let mut lines = json_lines(&replay(folder.path(), "--json").0);
     let (table, errors) = replay(folder.path(), "--csv");
@@ -78,7 +78,7 @@ fn csv_holds_the_json_fields_and_no_prose() {
 fn text_rows_hold_the_same_counts_and_all_else_is_a_comment() {
     let folder = tempfile::tempdir().unwrap();
     let Some([a, b]) = recording(folder.path()) else {
-        return skip("needs two CPUs, and a user who may count");
+        return;
     };
     let lines = json_lines(&replay(folder.path(), "--json").0);
     let text = replay(folder.path(), "").0;

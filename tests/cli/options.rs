@@ -51,9 +51,7 @@ fn distinct(lines: &[Value], field: &str) -> BTreeSet<String> {
 
 #[test]
 fn events_cpus_interval_and_count_choose_the_rows() {
-    let Some([_, cpu]) = two_cpus().filter(|_| may_count_own()) else {
-        return skip("needs two CPUs, and a user who may count");
-    };
+    let Some([_, cpu]) = cpus_to_watch() else { return };
     let target = Load::gated("spin");
     let mut command = pmutop(&format!("--json -C {cpu} -I 100 -n 3 -p {}", target.pid()));
     let (status, output, _) =

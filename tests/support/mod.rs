@@ -7,11 +7,13 @@ mod batch;
 mod load;
 mod pty;
 mod screen;
+mod watching;
 
 pub use batch::*;
 pub use load::{Load, load, two_cpus};
 pub use pty::Pty;
 pub use screen::Screen;
+pub use watching::*;
 
 use serde_json::Value;
 use std::io::Write;

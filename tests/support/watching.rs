@@ -1,0 +1,68 @@
+//! What the tests of a watched process share.
+
+use super::{Batch, Load, Pty, Screen, may_count_own, pmutop, skip, two_cpus};
+
+/// Two CPUs on which this user may count their own processes. Otherwise the test is skipped.
+pub fn cpus_to_watch() -> Option<[usize; 2]> {
+    let cpus = two_cpus().filter(|_| may_count_own());
+    if cpus.is_none() {
+        skip("needs two CPUs, and a user who may count their own processes");
+    }
+    cpus
+}
+
+/// JSON lines about a load, ten times a second.
+#[track_caller]
+pub fn watch(load: &Load, arguments: &str) -> Batch {
+    Batch::start(&mut pmutop(&format!("--json -I 100 -p {} {arguments}", load.pid())))
+}
+
+/// The screen, once it shows the load.
+#[track_caller]
+pub fn watch_on_screen(load: &Load, arguments: &str) -> Pty {
+    let mut command = pmutop(&format!("-I 100 -p {} {arguments}", load.pid()));
+    let mut screen = Pty::spawn(&mut command, 160, 50);
+    screen.wait_for(&format!("[{}]", load.pid()));
+    screen
+}
+
+/// The words of a screen, without its frames and gauges, a line to a row.
+pub fn words(screen: &Screen) -> String {
+    let is_drawing =
+        |c: char| c.is_whitespace() || ('\u{2500}'..='\u{28ff}').contains(&c) || c == '·';
+    let tidy = |row: &str| {
+        let words: Vec<_> = row.split(is_drawing).filter(|word| !word.is_empty()).collect();
+        format!(" {} \n", words.join(" "))
+    };
+    screen.text().lines().map(tidy).collect()
+}
+
+/// Waits for whole words in a row, however they are spaced, and gives the screen's words.
+#[track_caller]
+pub fn wait_for_words(screen: &mut Screen, wanted: &str) -> String {
+    screen.wait_until(wanted, |screen| words(screen).contains(&format!(" {wanted} ")));
+    words(screen)
+}
+
+/// Opens the picker, and chooses the process that the filter leaves on top.
+#[track_caller]
+pub fn pick(screen: &mut Screen, filter: &str) {
+    screen.send("p");
+    screen.wait_for("type to filter");
+    screen.send(format!("{filter}\r"));
+}
+
+/// A field of `/proc/ID/status`, where the id may be a thread's.
+pub fn status_field(id: u32, field: &str) -> Option<String> {
+    let status = std::fs::read_to_string(format!("/proc/{id}/status")).ok()?;
+    let value = |line: &str| Some(line.strip_prefix(field)?.strip_prefix(':')?.trim().to_owned());
+    status.lines().find_map(value)
+}
+
+pub fn is_alive(pid: u32) -> bool {
+    status_field(pid, "State").is_some_and(|state| !state.starts_with(['Z', 'X']))
+}
+
+pub fn thread_ids(pid: u32) -> Vec<u32> {
+    pmutop::machine::process::thread_ids(&pmutop::machine::Root::system(), pid)
+}
