@@ -42,7 +42,7 @@ impl Supervisor {
         let mut wanted =
             vec![SIGINT, SIGTERM, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU, SIGXFSZ];
         if interactive {
-            wanted.extend([SIGHUP, SIGTSTP, SIGCONT]);
+            wanted.extend([SIGHUP, SIGTSTP, SIGCONT, SIGWINCH]);
         } else if !hang_up_is_ignored() {
             wanted.push(SIGHUP);
         }
@@ -61,7 +61,7 @@ impl Supervisor {
     }
 
     /// Returns when the alarm rings or a signal asks for an end. `redraw` is called when the screen
-    /// has been taken again after Ctrl-Z.
+    /// has been resized, or taken again after Ctrl-Z.
     pub fn wait(&mut self, redraw: impl Fn()) {
         for signal in self.signals.forever() {
             match signal {
@@ -77,6 +77,8 @@ impl Supervisor {
                     }
                 }
                 SIGCONT if terminal::enter().is_ok() => redraw(),
+                // crossterm hears of it too, but not while it waits for the rest of an escape sequence.
+                SIGWINCH => redraw(),
                 // The write that passed the file size limit fails, and says so.
                 SIGXFSZ => {}
                 _ => return,

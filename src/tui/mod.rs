@@ -104,13 +104,9 @@ fn read_keys(inbox: &Mailbox<Message>) {
                 drop(signal_hook::low_level::raise(SIGCONT))
             }
             Ok(Event::Key(key)) => inbox.post(Message::Key(key)),
-            Ok(Event::Resize(..)) => inbox.post(Message::Redraw),
             Ok(_) => {}
-            // A resize to 0x0 is an error to crossterm, and so is a terminal that is about to hang up.
-            Err(_) => {
-                inbox.post(Message::Redraw);
-                thread::sleep(Duration::from_millis(100));
-            }
+            // Reading fails in the background, and on a terminal that is about to hang up.
+            Err(_) => thread::sleep(Duration::from_millis(100)),
         }
     }
 }

@@ -5,12 +5,14 @@
 
 mod batch;
 mod load;
+mod program;
 mod pty;
 mod screen;
 mod watching;
 
 pub use batch::*;
 pub use load::{Load, load, two_cpus};
+pub use program::*;
 pub use pty::Pty;
 pub use screen::Screen;
 pub use watching::*;

@@ -80,10 +80,10 @@ pub fn enter() -> io::Result<()> {
 
 /// A shell sends no signal when `fg` finds the job running.
 fn await_foreground(keys: &'static Keyboard) {
+    say("pmutop: counting goes on in the background; fg brings the screen back\n");
     if AWAITS_FOREGROUND.swap(true, SeqCst) {
         return;
     }
-    say("pmutop: counting goes on in the background; fg brings the screen back\n");
     std::thread::spawn(|| {
         while keys.is_in_background() {
             std::thread::sleep(Duration::from_millis(250));
@@ -106,15 +106,18 @@ pub fn is_in_foreground() -> bool {
 }
 
 /// Blocks for as long as the link is stalled.
-pub fn write(bytes: &[u8]) -> io::Result<()> {
+pub fn write(mut bytes: &[u8]) -> io::Result<()> {
     let _drawing = lock(&DRAWING);
-    for piece in bytes.chunks(PIECE).take_while(|_| is_taken()) {
+    while !bytes.is_empty() && is_taken() {
         if !SCREEN_IS_UP.swap(true, SeqCst) {
             let mut opening = Vec::new();
             queue!(opening, EnterAlternateScreen, Hide)?;
             write_all(&opening)?;
         }
-        write_all(piece)?;
+        // A frame that is given up must not end in half a character.
+        let end = (PIECE..bytes.len()).find(|&at| bytes[at] & 0xc0 != 0x80).unwrap_or(bytes.len());
+        write_all(&bytes[..end])?;
+        bytes = &bytes[end..];
     }
     Ok(())
 }

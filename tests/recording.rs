@@ -1,0 +1,49 @@
+//! Recordings: made live and replayed, on a screen, damaged, and a day long.
+
+#[path = "recording/damage.rs"]
+mod damage;
+#[path = "recording/files.rs"]
+mod files;
+#[path = "recording/live.rs"]
+mod live;
+#[path = "recording/screen.rs"]
+mod screen;
+mod scripted;
+mod support;
+
+use pmutop::recording::{Header, Writer};
+use scripted::Script;
+use support::{output_of, pmutop_in};
+use tempfile::TempDir;
+
+const FORMATS: [&str; 3] = ["--json", "--csv", "-b"];
+
+/// A recording of a scripted target that migrates, wraps and overflows, an interval a second.
+fn scripted_recording(cpus: u32, intervals: usize) -> Vec<u8> {
+    let board = scripted::board("cortex-a7", cpus);
+    let mut script = Script::process(&board, "cycles/freq=1000/,instructions");
+    let header = Header { started: 0, ..Header::new(board, false) };
+    let mut bytes = Vec::new();
+    let mut writer = Writer::new(&mut bytes, &header).unwrap();
+    writer.push(&script.last).unwrap();
+    (0..intervals).for_each(|_| writer.push(&script.lifelike(2)).unwrap());
+    bytes
+}
+
+/// The rows of `run.pmutop`.
+#[track_caller]
+fn replay(folder: &TempDir, format: &str) -> String {
+    output_of(&mut pmutop_in(folder, &format!("--replay run.pmutop {format}")))
+}
+
+/// A folder that holds this as `run.pmutop`.
+fn folder_with(recording: impl AsRef<[u8]>) -> TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("run.pmutop"), recording).unwrap();
+    folder
+}
+
+/// The most memory that a running process has had, in kB.
+fn peak_kb(pid: u32) -> u64 {
+    support::status_field(pid, "VmHWM").unwrap().trim_end_matches(" kB").parse().unwrap()
+}

@@ -1,0 +1,127 @@
+//! Damaged recordings, through the reader, the model, the rows and every view.
+
+use std::sync::{Arc, LazyLock};
+
+use crossterm::event::{KeyCode, KeyEvent};
+use pmutop::recording::{MAGIC, ReadError, Reader};
+use pmutop::report::{Format, Report};
+use pmutop::sample::Sample;
+use pmutop::tui::{App, Canvas, Colours, Message, Source, Theme};
+use proptest::prelude::*;
+use proptest::sample::Index;
+use proptest::test_runner::RngSeed;
+use ratatui::layout::Size;
+
+static SOUND: LazyLock<Vec<u8>> = LazyLock::new(|| crate::scripted_recording(2, 14));
+
+/// Each block's kind and content, read as docs/formats.md describes.
+pub fn blocks(recording: &[u8]) -> Vec<(u8, Vec<u8>)> {
+    let (mut rest, mut blocks) = (&recording[MAGIC.len() + 4..], Vec::new());
+    while let [kind, a, b, c, d, more @ ..] = rest {
+        let length = u32::from_le_bytes([*a, *b, *c, *d]) as usize;
+        blocks.push((*kind, more[..length].to_vec()));
+        rest = &more[length + 4..];
+    }
+    blocks
+}
+
+pub fn block(kind: u8, content: &[u8]) -> Vec<u8> {
+    let block = [&[kind][..], &(content.len() as u32).to_le_bytes(), content].concat();
+    [&block[..], &crc32fast::hash(&block).to_le_bytes()].concat()
+}
+
+pub fn join(blocks: &[(u8, Vec<u8>)]) -> Vec<u8> {
+    let blocks = blocks.iter().flat_map(|(kind, content)| block(*kind, content));
+    MAGIC.iter().copied().chain(1u32.to_le_bytes()).chain(blocks).collect()
+}
+
+fn read(recording: &[u8]) -> (Vec<Sample>, Result<(), ReadError>) {
+    let mut samples = Vec::new();
+    let end = Reader::open(recording).and_then(|mut reader| {
+        while let Some(sample) = reader.next_sample()? {
+            samples.push(sample);
+        }
+        Ok(())
+    });
+    (samples, end)
+}
+
+/// Nothing may panic, the JSON must be JSON, and no text may hold a control character.
+fn show_everywhere(recording: &[u8]) {
+    let Ok(Reader { header, .. }) = Reader::open(recording) else { return };
+    let samples = read(recording).0;
+    for format in [Format::Json, Format::Text] {
+        let mut rows = Vec::new();
+        let mut report = Report::new(header.board.clone(), format, header.divided, &mut rows);
+        samples.iter().for_each(|sample| _ = report.push(sample.clone()).unwrap());
+        let rows = str::from_utf8(&rows).unwrap();
+        assert!(!rows.contains(|letter: char| letter.is_control() && letter != '\n'));
+        if format == Format::Json {
+            crate::support::json_lines(rows);
+        }
+    }
+    let mut app = App::new(header.board, Source::Stream, header.divided, Arc::default());
+    samples.into_iter().for_each(|sample| app.sample(sample));
+    let mut canvas =
+        Canvas::new(Theme { ascii: false, colours: Colours::Many }, Size::new(100, 30));
+    for key in "123465".chars() {
+        app.message(Message::Key(KeyEvent::from(KeyCode::Char(key))));
+        app.draw(&mut canvas);
+        assert!(!canvas.text().contains(|letter: char| letter.is_control() && letter != '\n'));
+    }
+}
+
+#[test]
+fn cut_at_any_byte_it_gives_every_sample_before_the_cut() {
+    let sound = crate::scripted_recording(2, 3);
+    let (all, parts) = (read(&sound).0, blocks(&sound));
+    let ends: Vec<_> = (1..=parts.len()).map(|count| join(&parts[..count]).len()).collect();
+    for length in 1..sound.len() {
+        let (samples, end) = read(&sound[..length]);
+        assert_eq!(samples, all[..ends[2..].partition_point(|&end| end <= length)]);
+        assert_eq!(end.is_ok(), ends.contains(&length));
+        assert!(matches!(end, Ok(()) | Err(ReadError::CutShort(_))), "{length}: {end:?}");
+    }
+}
+
+/// A byte, or a number as postcard writes it, most often one at an edge.
+fn any_patch() -> impl Strategy<Value = Vec<u8>> {
+    let edge = (0..64u32, 0..2u64).prop_map(|(bits, more)| (u64::MAX >> bits).wrapping_add(more));
+    prop_oneof![
+        (0..4u8).prop_map(|byte| vec![byte]),
+        any::<u8>().prop_map(|byte| vec![byte]),
+        edge.prop_map(|number| postcard::to_stdvec(&number).unwrap()),
+    ]
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 400, rng_seed: RngSeed::Fixed(2835), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn a_changed_byte_is_noticed_and_never_gives_a_wrong_sample(at: Index, bits in 1..=u8::MAX) {
+        let mut damaged = SOUND.clone();
+        *at.get_mut(&mut damaged) ^= bits;
+        let (samples, end) = read(&damaged);
+        prop_assert!(end.is_err());
+        prop_assert!(read(&SOUND).0.starts_with(&samples));
+    }
+
+    #[test]
+    fn nonsense_under_valid_checksums_harms_nothing(
+        patches in prop::collection::vec((any::<Index>(), any::<Index>(), any_patch()), 1..4),
+        swap in prop::option::weighted(0.2, any::<[Index; 2]>()),
+    ) {
+        let mut parts = blocks(&SOUND);
+        for (part, at, patch) in patches {
+            let content = &mut part.get_mut(&mut parts).1;
+            // In place of one whole number, so that what follows still decodes.
+            let start = content[..at.index(content.len())].iter().rposition(|&byte| byte < 0x80).map_or(0, |last| last + 1);
+            let length = content[start..].iter().position(|&byte| byte < 0x80).unwrap_or(0);
+            content.splice(start..=start + length, patch);
+        }
+        if let Some([a, b]) = swap.map(|both| both.map(|one| one.index(parts.len()))) {
+            parts.swap(a, b);
+        }
+        show_everywhere(&join(&parts));
+    }
+}
