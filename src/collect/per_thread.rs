@@ -1,7 +1,9 @@
 //! One thread's counters on every CPU, which all that it starts inherits.
 //!
 //! They are single events, because inherited groups fail under thread churn. Their `time_enabled`
-//! covers every CPU, so the time that they were due comes from a dummy event beside them.
+//! covers every CPU, so the time that they were due comes from a dummy event beside them. Before
+//! Linux 6.2 the dummy keeps another clock than the hardware events, and the two drift apart at each
+//! switch. So an event whose running times add up to its own `time_enabled` is taken as whole.
 
 use std::io;
 use std::sync::Arc;
@@ -44,6 +46,10 @@ pub struct ThreadCounters {
     /// Since the last [`Self::take_work`].
     cpu_ns: u64,
     counts: Vec<(u64, u64)>,
+    /// The time on any CPU, by the hardware events' clock.
+    enabled_ns: u64,
+    /// For each series, how far its running times are ahead of that, for being read after it.
+    leads_ns: Vec<i64>,
 }
 
 /// The thread on one CPU.
@@ -52,6 +58,8 @@ struct Seat {
     index: Option<usize>,
     dummy: Counter,
     due_ns: u64,
+    /// Its part since the read before the last.
+    step_ns: u64,
     taps: Vec<Tap>,
 }
 
@@ -60,6 +68,8 @@ struct Tap {
     counter: Counter,
     value: u64,
     running_ns: u64,
+    /// Their parts since the read before the last.
+    step: (u64, u64),
     /// How far it was ahead of the dummy at the last read, for being read after it.
     lead_ns: u64,
 }
@@ -98,22 +108,56 @@ impl ThreadCounters {
                 {
                     let counter = build(builder)?;
                     pattern.overflows.attach(series, index, &counter)?;
-                    taps.push(Tap { series, counter, value: 0, running_ns: 0, lead_ns: 0 });
+                    taps.push(Tap {
+                        series,
+                        counter,
+                        value: 0,
+                        running_ns: 0,
+                        step: (0, 0),
+                        lead_ns: 0,
+                    });
                 }
             }
-            seats.push(Seat { index, dummy, due_ns: 0, taps });
+            seats.push(Seat { index, dummy, due_ns: 0, step_ns: 0, taps });
         }
-        let counts = vec![(0, 0); setup.series.len()];
-        Ok(Self { name: name.into(), has_offspring: false, seats, cpu_ns: 0, counts })
+        Ok(Self {
+            name: name.into(),
+            has_offspring: false,
+            seats,
+            cpu_ns: 0,
+            counts: vec![(0, 0); setup.series.len()],
+            enabled_ns: 0,
+            leads_ns: vec![0; setup.series.len()],
+        })
     }
 
     /// Adds what was counted since the last read to `totals`, in the setup's cell order, and tells
     /// `ran` each CPU, by its position on the board, where the thread's family ran, and how long.
-    pub fn read(&mut self, setup: &Setup, totals: &mut [Reading], mut ran: impl FnMut(usize, u64)) {
+    /// `time_enabled` falls short when a thread ends, so it proves nothing `after_exits`.
+    pub fn read(
+        &mut self,
+        setup: &Setup,
+        after_exits: bool,
+        totals: &mut [Reading],
+        mut ran: impl FnMut(usize, u64),
+    ) {
+        for seat in &mut self.seats {
+            let running = seat.dummy.read_full().map_or(0, |data| nanos(data.time_running()));
+            seat.step_ns = advance(&mut seat.due_ns, running);
+        }
+        // Most threads sleep, or stay on one CPU, and then their events cannot have moved.
+        if self.seats.iter().all(|seat| seat.step_ns == 0) {
+            return;
+        }
+        let enabled = self.read_enabled(setup).filter(|_| !after_exits);
+        self.leads_ns.iter_mut().for_each(|lead| *lead -= enabled.unwrap_or(0) as i64);
+        let busy = self.seats.iter_mut().filter(|seat| seat.step_ns > 0);
+        for tap in busy.flat_map(|seat| &mut seat.taps) {
+            tap.read();
+            self.leads_ns[tap.series] += tap.step.1 as i64;
+        }
         for (position, seat) in self.seats.iter_mut().enumerate() {
-            let Ok(dummy) = seat.dummy.read_full() else { continue };
-            let due = advance(&mut seat.due_ns, nanos(dummy.time_running()));
-            // Most threads sleep, or stay on one CPU, and then their events cannot have moved.
+            let due = seat.step_ns;
             if due == 0 {
                 continue;
             }
@@ -121,25 +165,30 @@ impl ThreadCounters {
             let Some(index) = seat.index else { continue };
             self.cpu_ns += due;
             for tap in &mut seat.taps {
-                let total = &mut totals[setup.cell(tap.series, index)];
-                total.due_ns += due;
-                let Ok(data) = tap.counter.read_full() else { continue };
-                let count =
-                    data.count().wrapping_sub(std::mem::replace(&mut tap.value, data.count()));
-                let counted = advance(&mut tap.running_ns, nanos(data.time_running()));
+                let (count, counted) = tap.step;
                 // Only hardware events can be short of a counter.
-                let running = if setup.series[tap.series].is_hardware() {
-                    due.min(counted + tap.lead_ns)
-                } else {
-                    due
-                };
+                let is_whole = !setup.series[tap.series].is_hardware()
+                    || (enabled > Some(0) && self.leads_ns[tap.series] >= 0);
+                let running = if is_whole { due } else { due.min(counted + tap.lead_ns) };
                 tap.lead_ns = counted.saturating_sub(due);
+                let total = &mut totals[setup.cell(tap.series, index)];
                 total.value = total.value.wrapping_add(count);
+                total.due_ns += due;
                 total.running_ns += running;
                 let own = &mut self.counts[tap.series];
                 *own = (own.0.wrapping_add(count), own.1 + running);
             }
         }
+        let kept = |lead: i64| if enabled.is_some() { lead.max(0) } else { 0 };
+        self.leads_ns.iter_mut().for_each(|lead| *lead = kept(*lead));
+    }
+
+    /// The hardware events share a clock, so the first one tells how far it has gone for all.
+    fn read_enabled(&mut self, setup: &Setup) -> Option<u64> {
+        let mut taps = self.seats.iter_mut().flat_map(|seat| &mut seat.taps);
+        let first = taps.find(|tap| setup.series[tap.series].is_hardware())?;
+        let enabled = nanos(first.counter.read_full().ok()?.time_enabled());
+        Some(enabled.saturating_sub(std::mem::replace(&mut self.enabled_ns, enabled)))
     }
 
     pub fn take_work(&mut self, tid: u32) -> Option<ThreadWork> {
@@ -156,6 +205,16 @@ impl ThreadCounters {
     pub fn set_enabled(&mut self, enabled: bool) {
         let taps = self.seats.iter_mut().flat_map(|seat| &mut seat.taps);
         taps.for_each(|tap| super::set_enabled(&mut tap.counter, enabled));
+    }
+}
+
+impl Tap {
+    fn read(&mut self) {
+        self.step = self.counter.read_full().map_or((0, 0), |data| {
+            let before = std::mem::replace(&mut self.value, data.count());
+            let counted = advance(&mut self.running_ns, nanos(data.time_running()));
+            (data.count().wrapping_sub(before), counted)
+        });
     }
 }
 

@@ -32,6 +32,8 @@ pub struct TargetCounters {
     drained_until: u64,
     /// Processes whose first thread has stopped being counted since the last sample.
     gone: BTreeSet<u32>,
+    /// How many more reads may hold a thread's end, which comes a little after its record.
+    reads_with_exits: u8,
     notices: Vec<String>,
 }
 
@@ -87,6 +89,7 @@ impl TargetCounters {
             ran: vec![None; board.cpus.len()],
             drained_until: started,
             gone: BTreeSet::new(),
+            reads_with_exits: 0,
             notices: attached.notices,
         };
         family.into_iter().for_each(|family| counters.follow(family));
@@ -119,8 +122,11 @@ impl TargetCounters {
     }
 
     pub fn read(&mut self, setup: &Setup) {
+        self.drain();
+        let after_exits = self.reads_with_exits > 0 || self.rings.is_none();
+        self.reads_with_exits = self.reads_with_exits.saturating_sub(1);
         for (&tid, thread) in &mut self.threads {
-            thread.read(setup, &mut self.totals, |cpu, ns| {
+            thread.read(setup, after_exits, &mut self.totals, |cpu, ns| {
                 self.cpu_ns[cpu] += ns;
                 self.ran[cpu] = Some(tid);
             });
@@ -145,7 +151,11 @@ impl TargetCounters {
                         born.push((pid, time));
                     }
                 }
-                Record::Exit { pid, tid, .. } if pid == tid => _ = self.gone.insert(pid),
+                Record::Exit { pid, tid, .. } => {
+                    self.reads_with_exits = 2;
+                    self.gone.extend((pid == tid).then_some(pid));
+                }
+                Record::Full => self.reads_with_exits = 2,
                 Record::Rename { tid, name, .. } => {
                     self.threads.entry(tid).and_modify(|thread| thread.name = thread_name(&name));
                     // Another thread called exec and took the first one's place, still counted.
