@@ -59,6 +59,18 @@ impl Bench {
         Self { mode, place: Place::Caller { cpu }, members: Vec::new() }
     }
 
+    /// One event, on the whole CPU if that is allowed.
+    pub fn widest(cpu: u32, code: &Code) -> Option<Self> {
+        // Per CPU comes first: the first event on any thread waits out an RCU grace period. An
+        // event on the caller serves an ordinary user, and a CPU that is offline.
+        let caller = Place::Caller { cpu };
+        let ways = [(Mode::All, Place::Cpu(cpu)), (Mode::All, caller), (Mode::User, caller)];
+        ways.into_iter().find_map(|(mode, place)| {
+            let mut bench = Self { mode, place, members: Vec::new() };
+            bench.add(code).is_ok().then_some(bench)
+        })
+    }
+
     /// Adds an event, which counts from now. A group that is full refuses it with EINVAL.
     pub fn add(&mut self, code: &Code) -> io::Result<()> {
         let mut builder = open::event(code, self.mode, self.place);
@@ -161,14 +173,7 @@ fn counters_of(pmu: &Pmu, cpu: u32) -> Option<u8> {
         Driver::X86 => raw_code(pmu, 0xc4),
         Driver::Other => return None,
     };
-    // Per CPU comes first: the first event on any thread waits out an RCU grace period. An event
-    // on the caller serves an ordinary user, and a CPU that is offline.
-    let caller = Place::Caller { cpu };
-    let ways = [(Mode::All, Place::Cpu(cpu)), (Mode::All, caller), (Mode::User, caller)];
-    let mut bench = ways.into_iter().find_map(|(mode, place)| {
-        let mut bench = Bench { mode, place, members: Vec::new() };
-        bench.add(&code).is_ok().then_some(bench)
-    })?;
+    let mut bench = Bench::widest(cpu, &code)?;
     let refusal = (0..MOST_COUNTERS).find_map(|_| bench.add(&code).err())?;
     (refusal.raw_os_error() == Some(libc::EINVAL)).then_some(bench.members.len() as u8)
 }

@@ -1,13 +1,17 @@
-//! The real divider bit on ARMv7, where a kernel module has granted user access to it.
+//! The divider: the real bit on ARMv7, where a kernel module has granted user access to it, and
+//! elsewhere its effect on a known loop.
 
 use std::collections::BTreeMap;
 use std::sync::Mutex;
 
 use anyhow::{Result, bail};
 
+use super::bench::{Bench, raw_code};
 use super::registers::{on_cpu, pmuserenr_is_readable, read_divider, write_divider};
 use crate::locks::{lock, lock_soon};
 use crate::machine::{Board, Driver};
+use crate::probe::kernels::{OPERATIONS_PER_ROUND, arithmetic};
+use crate::probe::rules::FEWEST_CYCLES_PER_OPERATION;
 use crate::sample::DividerBit;
 
 /// Each bit as it was before pmutop first wrote it. Global, so that a panic on any thread can undo it.
@@ -16,21 +20,28 @@ static ORIGINAL: Mutex<BTreeMap<u32, bool>> = Mutex::new(BTreeMap::new());
 pub struct Dividers {
     /// The last value read on each CPU that allows it.
     bits: BTreeMap<u32, bool>,
+    /// The other CPUs, if their cycle counters ran slow at the start.
+    slow: Vec<u32>,
 }
 
 impl Dividers {
+    /// Call it while the cycle counter is still free.
     pub fn find(board: &Board, cpus: &[u32]) -> Self {
         let is_armv7 = |cpu: &&u32| {
             board.cluster_of(**cpu).and_then(|at| board.clusters[at].driver())
                 == Some(Driver::Armv7)
         };
         let candidates = cpus.iter().filter(is_armv7).filter(|_| pmuserenr_is_readable());
-        Self { bits: candidates.filter_map(|&cpu| Some((cpu, read(cpu)?))).collect() }
+        let bits: BTreeMap<_, _> = candidates.filter_map(|&cpu| Some((cpu, read(cpu)?))).collect();
+        let unread = cpus.iter().copied().filter(|cpu| !bits.contains_key(cpu));
+        Self { slow: unread.filter(|&cpu| runs_slow(board, cpu) == Some(true)).collect(), bits }
     }
 
     /// The bit over the time since it was last asked for.
     pub fn bit(&mut self, cpu: u32) -> Option<DividerBit> {
-        let last = self.bits.get_mut(&cpu)?;
+        let Some(last) = self.bits.get_mut(&cpu) else {
+            return self.slow.contains(&cpu).then_some(DividerBit::Likely);
+        };
         let bit = read(cpu)?;
         Some(match (std::mem::replace(last, bit), bit) {
             (true, true) => DividerBit::On,
@@ -66,4 +77,20 @@ pub fn restore() {
 
 fn read(cpu: u32) -> Option<bool> {
     on_cpu(cpu, read_divider).flatten()
+}
+
+/// Whether a short loop takes fewer ticks than it can take cycles. With no counter to spare for a
+/// witness, nothing else betrays the divider on a CPU that is mostly idle.
+fn runs_slow(board: &Board, cpu: u32) -> Option<bool> {
+    const ROUNDS: u32 = 2000;
+    const CYCLE_COUNTER: u64 = 0xff;
+    let pmu = board.clusters[board.cluster_of(cpu)?].pmu.as_ref();
+    let mut bench =
+        Bench::widest(cpu, &raw_code(pmu.filter(|pmu| pmu.driver.has_divider())?, CYCLE_COUNTER))?;
+    let ticks = on_cpu(cpu, || {
+        let readings = (0..3).filter_map(|_| bench.measure(|| arithmetic(ROUNDS)).ok());
+        readings.filter(|reading| reading.coverage() == 1.0).map(|reading| reading.counts[0]).min()
+    })??;
+    let operations = u64::from(ROUNDS) * OPERATIONS_PER_ROUND;
+    Some(ticks > 0 && (ticks as f64) < FEWEST_CYCLES_PER_OPERATION * operations as f64)
 }

@@ -235,10 +235,11 @@ impl Evidence<'_> {
             (_, Some((_, cycles))) => correct(cell, cycles),
             _ if dissent.is_some() => doubt(cell, Cause::Disturbed),
             (Some(DividerBit::On), _) => correct(cell, ticks.saturating_mul(DIVIDER)),
-            (None, _) if looks_divided && self.matches_claimed_clock(ticks, index) => {
+            (Some(DividerBit::Off), _) => {}
+            _ if looks_divided && self.matches_claimed_clock(ticks, index) => {
                 correct(cell, ticks.saturating_mul(DIVIDER))
             }
-            (None, _) if looks_divided => doubt(cell, Cause::DividerLikely),
+            _ if looks_divided => doubt(cell, Cause::DividerLikely),
             _ => {}
         }
     }
@@ -265,7 +266,8 @@ impl Evidence<'_> {
         let ipc = instructions
             .filter(|&(_, count)| count > 1e4)
             .map(|(_, count)| count / ticks / self.cluster.ipc_ceiling());
-        ipc.is_some_and(|ipc| (1.2..DIVIDER as f64).contains(&ipc))
+        self.cpu.divider == Some(DividerBit::Likely)
+            || ipc.is_some_and(|ipc| (1.2..DIVIDER as f64).contains(&ipc))
             || self.busy_seconds(index).is_some_and(|seconds| ticks / seconds < SLOWEST_CLOCK_HZ)
     }
 

@@ -1,9 +1,9 @@
 //! Known loads, and what is built on them: `pmutop sweep` and `pmutop doctor`.
 
 pub mod doctor;
-mod kernels;
+pub(crate) mod kernels;
 mod loads;
-mod rules;
+pub(crate) mod rules;
 #[cfg(test)]
 mod scripted;
 pub mod sweep;

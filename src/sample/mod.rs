@@ -97,6 +97,8 @@ pub enum DividerBit {
     On,
     /// It differed between the interval's two ends.
     Changed,
+    /// It cannot be read, but a known loop took too few ticks when pmutop started.
+    Likely,
 }
 
 /// What an armed event delivered on one CPU since the last sample.

@@ -23,7 +23,7 @@ fn ten_codes_on_six_counters_are_each_scaled() {
     rows.expect_clock("cycles", 0, &["scaled"], 3.0);
 
     let (status, output) = board.run("pmutop -e r108 -n 1");
-    assert!(status == 2 && output.contains("8 bits"), "{output}");
+    assert!(status == 2 && output.contains("8-bit codes"), "{output}");
     let rows = Rows::of(&mut board, "-e cache-misses,L1D_CACHE_REFILL -I 100 -n 1");
     rows.expect_notice("same");
     for event in ["cache-misses", "L1D_CACHE_REFILL"] {
@@ -48,7 +48,8 @@ fn a_group_that_never_runs_is_broken_up_so_that_all_get_estimates() {
             assert!(rows.counts(event, 0)[0]["count"].is_null());
         }
         let cycles = events.rsplit(',').next().unwrap();
-        rows.expect_clock(cycles, 0, &rows.states(cycles, 0), 3.0);
+        // The emulator is slow to switch counters, and that time passes as counted.
+        rows.expect_clock(cycles, 0, &rows.states(cycles, 0), 10.0);
         board.ok("kill $(cat holds); wait $perf; true");
     }
 }

@@ -32,7 +32,9 @@ fn totals_stay_exact_while_output_is_blocked_or_the_screen_is_paused() {
     for cpu in 0..2 {
         assert_eq!(rows.states("cycles", cpu), ["exact"]);
         let counts = rows.counts("cycles", cpu);
-        assert_near(sum(&counts, "count"), number(counts.last().unwrap(), "time") * 1e9, 2.0);
+        let seconds = number(counts.last().unwrap(), "time") - number(counts[0], "time");
+        assert!(seconds > 6.0);
+        assert_near(sum(&counts[1..], "count"), seconds * 1e9, 1.0);
     }
 
     let mut terminal = board.terminal("pmutop -e cycles -I 10000 --record paused", 80, 24);

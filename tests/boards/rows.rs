@@ -59,8 +59,10 @@ impl Rows {
     /// clock of 1 GHz.
     #[track_caller]
     pub fn expect_clock(&self, event: &str, cpu: u32, states: &[&str], percent: f64) {
-        assert_eq!(self.states(event, cpu), states, "{event} on CPU {cpu} in:\n{self}");
-        for row in self.counts(event, cpu) {
+        let counts = self.counts(event, cpu);
+        let listing: String = counts.iter().map(|row| format!("{row}\n")).collect();
+        assert_eq!(self.states(event, cpu), states, "{listing}{}", self.notices());
+        for row in counts {
             if row["state"] == "exact" || row["state"] == "scaled" {
                 assert_near(number(row, "count") / number(row, "interval"), 1e9, percent);
             }

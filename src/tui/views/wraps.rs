@@ -94,6 +94,7 @@ fn draw_registers(page: &mut Page, app: &App, index: usize, hue: usize, with_pmu
                 _ if !with_pmu => ("".into(), Ink::PLAIN),
                 Some(DividerBit::Off) => ("off".into(), Ink::PLAIN),
                 Some(DividerBit::On) => ("on".into(), Ink::WARNING),
+                Some(DividerBit::Likely) => ("likely".into(), Ink::WARNING),
                 Some(DividerBit::Changed) => ("moved".into(), Ink::TROUBLE),
                 None => missing(),
             }
