@@ -81,7 +81,11 @@ impl Core {
 
     /// In any letter case.
     pub fn by_mnemonic(&self, name: &str) -> Option<Entry> {
-        self.entries().find(|entry| entry.mnemonic.eq_ignore_ascii_case(name.trim()))
+        let name = name.trim();
+        let rows = self.rows.iter().map(|&row| &ROWS[usize::from(row)]);
+        let mut as_long =
+            rows.filter(|row| usize::from(row.lengths[0]) == name.len()).map(Row::entry);
+        as_long.find(|entry| entry.mnemonic.eq_ignore_ascii_case(name))
     }
 
     /// Its key, its name and its other names.

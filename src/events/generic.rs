@@ -116,9 +116,8 @@ const CACHES: [&str; 7] = [
 const OPERATIONS: [&str; 3] = ["load loads read", "store stores write", "prefetch prefetches"];
 const RESULTS: [&str; 2] = ["refs reference ops access", "miss misses"];
 
-/// Each perf name, with its category and meaning.
-pub fn names() -> impl Iterator<Item = (&'static str, &'static str, &'static str)> {
-    GENERICS.iter().map(|generic| (generic.name, generic.category, generic.meaning))
+pub fn names() -> impl Iterator<Item = &'static str> {
+    GENERICS.iter().map(|generic| generic.name)
 }
 
 pub(super) fn find(name: &str) -> Option<&'static Generic> {

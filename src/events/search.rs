@@ -1,7 +1,9 @@
 //! The events that a board has to offer, and finding one by name, code or meaning.
 
-use super::catalogue::{self, Entry};
-use super::{Code, Kind, generic, resolve};
+use super::catalogue::Entry;
+use super::counters::Counters;
+use super::generic::{self, GENERICS, Generic, SOFTWARE};
+use super::{Code, resolve};
 use crate::machine::{Board, Driver, Pmu};
 
 /// An event that can be asked for.
@@ -37,22 +39,19 @@ pub fn offers(board: &Board, cluster: usize) -> Vec<Offer> {
 
 /// What the cluster's own PMU counts: the catalogue's entries, perf's names and what else sysfs has.
 pub(super) fn core_offers(board: &Board, index: usize) -> Vec<Offer> {
-    let Some((cluster, pmu)) =
-        board.clusters.get(index).and_then(|own| Some((own, own.pmu.as_ref()?)))
-    else {
+    let Some(counters) = board.clusters.get(index).and_then(Counters::of) else {
         return Vec::new();
     };
-    let core = catalogue::for_cluster(cluster);
-    // Asking the resolver keeps every offer to what `-e` would really take.
-    let hardware = |name: &str| {
-        resolved(name, board, index).filter(|found| found.0 == Kind::Hardware).map(|found| found.1)
-    };
+    let (pmu, core) = (counters.pmu, counters.core);
+    // Asking as the resolver does keeps every offer to what `-e` would really take.
+    let hardware = |name: &str| counters.named(name)?.ok();
 
     let entries = core.into_iter().flat_map(|core| core.entries());
     let mut offers: Vec<Offer> =
         entries.filter(|entry| hardware(entry.mnemonic).is_some()).map(Offer::from).collect();
 
-    for (name, category, meaning) in generic::names() {
+    for generic in GENERICS.iter().filter(|generic| generic.type_id != SOFTWARE) {
+        let &Generic { name, category, meaning, .. } = generic;
         let Some(code) = hardware(name) else { continue };
         let entry = core.zip(code.number).and_then(|(core, number)| core.by_code(number));
         let description = if code.meaning.is_empty() { meaning.to_owned() } else { code.meaning };
@@ -77,7 +76,7 @@ pub(super) fn core_offers(board: &Board, index: usize) -> Vec<Offer> {
             continue;
         }
         let qualified = format!("{}/{name}/", pmu.name);
-        let Some(code) = hardware(&qualified) else { continue };
+        let Some(code) = resolved(&qualified, board, index) else { continue };
         // The list may have it under another spelling.
         if !offers.iter().any(|offer| code.number.is_some() && offer.code == code.number) {
             offers.push(Offer { code: code.number, ..sysfs_offer(pmu, name) });
@@ -88,13 +87,10 @@ pub(super) fn core_offers(board: &Board, index: usize) -> Vec<Offer> {
 
 /// What needs no core's counter: the kernel's software events and those of the other PMUs.
 pub(super) fn board_offers(board: &Board) -> Vec<Offer> {
-    let kind = |name: &str| {
-        (0..board.clusters.len())
-            .find_map(|index| resolved(name, board, index))
-            .map(|found| found.0)
-    };
-    let software = generic::names().filter(|(name, ..)| kind(name) == Some(Kind::Software));
-    let software = software.map(|(name, category, meaning)| Offer {
+    let resolves =
+        |name: &str| (0..board.clusters.len()).any(|index| resolved(name, board, index).is_some());
+    let software = GENERICS.iter().filter(|generic| generic.type_id == SOFTWARE);
+    let software = software.map(|&Generic { name, category, meaning, .. }| Offer {
         name: name.to_owned(),
         code: None,
         category,
@@ -105,12 +101,11 @@ pub(super) fn board_offers(board: &Board) -> Vec<Offer> {
         .other_pmus
         .iter()
         .flat_map(|pmu| pmu.events.keys().map(|name| sysfs_offer(pmu, name)));
-    software.chain(others.filter(|offer| kind(&offer.name).is_some())).collect()
+    software.chain(others.filter(|offer| resolves(&offer.name))).collect()
 }
 
-fn resolved(name: &str, board: &Board, cluster: usize) -> Option<(Kind, Code)> {
-    let event = resolve(name, board).ok()?.pop()?;
-    Some((event.kind, event.codes.into_iter().nth(cluster)?.ok()?))
+fn resolved(name: &str, board: &Board, cluster: usize) -> Option<Code> {
+    resolve(name, board).ok()?.pop()?.codes.into_iter().nth(cluster)?.ok()
 }
 
 fn sysfs_offer(pmu: &Pmu, name: &str) -> Offer {

@@ -54,8 +54,14 @@ fn refreshes(place: &mut Place, events: &str) {
         "key to screen: median, worst",
     ]);
     for (name, command, keys) in programs {
-        // pmutop's charts take a minute to fill, and cost most when full.
-        let warm_up = if keys.is_empty() { 3 } else { 70 };
+        // pmutop costs most once its charts are full, after a minute, and its history, after ten.
+        let warm_up = if keys.is_empty() {
+            3
+        } else if place.folder().is_none() {
+            610
+        } else {
+            70
+        };
         match place.cost(noise, &format!("load meter {warm_up} 20 '{keys}' -- {command}")) {
             Some(cost) => row(
                 name,

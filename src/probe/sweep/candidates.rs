@@ -25,7 +25,7 @@ pub fn of(board: &Board, index: usize) -> Vec<Candidate> {
 
 /// Where a code needs a unit mask and more to mean anything, blind codes teach little.
 fn named(board: &Board, index: usize, pmu: &Pmu) -> Vec<Candidate> {
-    let generic = generic::names().map(|(name, ..)| name.to_owned());
+    let generic = generic::names().map(str::to_owned);
     let listed = pmu.events.keys().map(|name| format!("{}/{name}/", pmu.name));
     let mut candidates: Vec<Candidate> = Vec::new();
     for name in generic.chain(listed) {

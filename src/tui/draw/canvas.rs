@@ -26,7 +26,7 @@ pub(super) const TAIL: Glyph = 0;
 
 pub(super) fn glyph(character: char, ink: Ink) -> Glyph {
     // A blank looks the same in any ink that is not reversed.
-    if character == ' ' && ink != Ink::SELECTED && ink != Ink::FLASH {
+    if character == ' ' && !ink.is_reversed() {
         BLANK
     } else {
         Glyph::from(character) | Glyph::from(ink.0) << 24
@@ -45,8 +45,29 @@ pub struct Canvas {
     shown: Vec<Glyph>,
     /// One-row spans that may have moved left by a cell since the last frame.
     strips: Vec<Rect>,
-    changes: Vec<(u8, u16, u16)>,
+    runs: Vec<Run>,
     cells: Vec<(u16, u16, Cell)>,
+}
+
+/// Changed cells that lie side by side in one ink. The backend gets them as one symbol, since it
+/// spends more on each symbol than on its text.
+struct Run {
+    ink: Ink,
+    y: u16,
+    x: u16,
+    end: u16,
+}
+
+impl Run {
+    fn add(runs: &mut Vec<Self>, x: u16, y: u16, glyph: Glyph, theme: Theme) {
+        let ink = theme.simplest(Ink((glyph >> 24) as u8));
+        match runs.last_mut().filter(|run| (run.y, run.end) == (y, x)) {
+            Some(run) if run.ink == ink || (glyph == BLANK && !run.ink.is_reversed()) => {
+                run.end += 1
+            }
+            _ => runs.push(Self { ink, y, x, end: x + 1 }),
+        }
+    }
 }
 
 impl Canvas {
@@ -60,7 +81,7 @@ impl Canvas {
             next,
             shown: Vec::new(),
             strips: Vec::new(),
-            changes: Vec::new(),
+            runs: Vec::new(),
             cells: Vec::new(),
         }
     }
@@ -124,7 +145,7 @@ impl Canvas {
             self.shown = vec![BLANK; self.next.len()];
         }
         self.scroll_strips(out)?;
-        self.changes.clear();
+        self.runs.clear();
         let width = usize::from(self.size.width).max(1);
         for (y, (next, shown)) in
             (0..).zip(self.next.chunks_mut(width).zip(self.shown.chunks_mut(width)))
@@ -133,43 +154,39 @@ impl Canvas {
             else {
                 continue;
             };
+            let mut add = |x, y, glyph| Run::add(&mut self.runs, x, y, glyph, self.theme);
             if next.contains(&TAIL) || shown.contains(&TAIL) {
                 mend_wide_characters(next);
                 // Overwriting half of a wide character wipes its other half too.
                 let all = (0..).zip(&*next).filter(|(_, glyph)| **glyph != TAIL);
-                self.changes.extend(all.map(|(x, _)| (0, y, x)));
+                all.for_each(|(x, &glyph)| add(x, y, glyph));
             } else {
-                find_changes(next, shown, first, |x| {
-                    self.changes.push(((next[x] >> 24) as u8, y, x as u16))
-                });
+                find_changes(next, shown, first, |x| add(x as u16, y, next[x]));
             }
             shown.copy_from_slice(next);
         }
-        if self.changes.is_empty() {
+        if self.runs.is_empty() {
             return Ok(());
         }
-        if self.theme.colours != Colours::None {
-            self.group_by_ink();
-        }
+        // A change of colour takes more bytes than a jump of the cursor, so each ink is sent once.
         self.cells.clear();
-        let mut styled = (Ink::PLAIN, Cell::EMPTY);
-        for &(_, y, x) in &self.changes {
-            let glyph = self.next[usize::from(y) * width + usize::from(x)];
-            let ink = Ink((glyph >> 24) as u8);
-            if ink != styled.0 && (glyph != BLANK || !styled.1.modifier.is_empty()) {
-                styled = (ink, Cell::EMPTY);
-                styled.1.set_style(self.theme.style(ink));
+        let mut text = String::new();
+        let mut present = self.runs.iter().fold(0u32, |inks, run| inks | 1 << run.ink.0);
+        while present != 0 {
+            let ink = Ink(present.trailing_zeros() as u8);
+            present &= present - 1;
+            let mut styled = Cell::EMPTY;
+            styled.set_style(self.theme.style(ink));
+            for run in self.runs.iter().filter(|run| run.ink == ink) {
+                let glyphs = &self.next[usize::from(run.y) * width..][run.x.into()..run.end.into()];
+                text.clear();
+                glyphs.iter().for_each(|&glyph| text.push(self.theme.spell(character(glyph))));
+                let mut cell = styled.clone();
+                cell.set_symbol(&text);
+                self.cells.push((run.x, run.y, cell));
             }
-            let mut cell = styled.1.clone();
-            cell.set_char(self.theme.spell(character(glyph)));
-            self.cells.push((x, y, cell));
         }
         CrosstermBackend::new(out).draw(self.cells.iter().map(|(x, y, cell)| (*x, *y, cell)))
-    }
-
-    /// A change of colour takes more bytes than a jump of the cursor, so each ink is sent once.
-    fn group_by_ink(&mut self) {
-        self.changes.sort_by_key(|&(ink, ..)| ink);
     }
 
     /// Has the terminal shift a sparkline by deleting a cell, which costs a tenth of sending it again.

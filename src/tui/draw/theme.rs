@@ -21,6 +21,8 @@ pub enum Colours {
 pub struct Ink(pub(super) u8);
 
 const HUES: usize = 5;
+// The canvas keeps a bit for each ink.
+const _: () = assert!(Ink::FIRST_HUE as usize + HUES * 4 <= 32);
 /// Each hue from deep to light. All are mid-tones, which read on dark and light backgrounds.
 const SHADES: [([u8; 3], Color); HUES] = [
     ([25, 32, 38], Color::Cyan),
@@ -47,6 +49,10 @@ impl Ink {
         Self(Self::FIRST_HUE + (hue % HUES * 4 + shade.min(3)) as u8)
     }
 
+    pub(super) fn is_reversed(self) -> bool {
+        self == Self::SELECTED || self == Self::FLASH
+    }
+
     pub fn title(hue: usize) -> Self {
         Self::shade(hue, 3)
     }
@@ -71,6 +77,15 @@ impl Theme {
         };
         // The Linux console's fonts lack the eighth blocks.
         Self { ascii: ascii || !unicode || is_vt || term == "linux" || term == "ansi", colours }
+    }
+
+    /// Without colour most inks look alike, and text in them can be sent in one piece.
+    pub(super) fn simplest(self, ink: Ink) -> Ink {
+        if self.colours == Colours::None && self.style(ink) == Style::new() {
+            Ink::PLAIN
+        } else {
+            ink
+        }
     }
 
     pub(super) fn style(self, ink: Ink) -> Style {
