@@ -93,6 +93,8 @@ impl Counters {
             Bank::Machine(cpus) => cpus.iter_mut().for_each(CpuCounters::read),
             Bank::Target(target) => target.read(&self.setup),
         }
+        // Here and not when the sample is taken, so that deliveries fall in their counts' interval.
+        self.overflows.drain();
         self.longest_gap_ns = self.longest_gap_ns.max(now() - before);
     }
 

@@ -82,6 +82,11 @@ impl Deliveries {
 
     pub fn take(&mut self) -> Overflows {
         self.drain();
+        self.take_drained()
+    }
+
+    /// Later deliveries wait in the ring.
+    pub fn take_drained(&mut self) -> Overflows {
         std::mem::take(&mut self.tally)
     }
 }

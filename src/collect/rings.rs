@@ -48,7 +48,7 @@ impl OverflowRings {
 
     pub fn take(&mut self) -> Vec<Overflows> {
         let all = self.sets.iter_mut().flat_map(|(_, set)| set);
-        all.map(|deliveries| deliveries.as_mut().map(Deliveries::take).unwrap_or_default())
+        all.map(|deliveries| deliveries.as_mut().map(Deliveries::take_drained).unwrap_or_default())
             .collect()
     }
 }

@@ -23,8 +23,8 @@ pub struct Evidence<'a> {
     pub deltas: &'a [Reading],
 }
 
-/// The share of its time for which an event had a counter. A target's hardware and software events
-/// keep separate clocks, so there a small shortfall is no sign of multiplexing.
+/// The share of its time for which an event had a counter. Where a target's threads end, the time
+/// that was due comes from another clock, so there a small shortfall is no sign of multiplexing.
 pub fn coverage(running_ns: u64, due_ns: u64, scope: &Scope) -> f64 {
     let allowance_ns = if *scope == Scope::Machine { 0 } else { due_ns / 50 + 20_000 };
     if running_ns.saturating_add(allowance_ns) >= due_ns {

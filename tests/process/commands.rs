@@ -99,3 +99,20 @@ fn it_keeps_standard_input_in_batch_mode_and_a_count_cuts_it_short() {
     let pid = of_type(&lines, "count")[0]["pid"].as_u64().unwrap();
     eventually("the command to end", || !is_alive(pid as u32));
 }
+
+#[test]
+fn its_first_overflows_are_delivered() {
+    let Some([cpu, _]) = cpus_to_watch() else { return };
+    for _ in 0..20 {
+        let mut command = pmutop(&format!("--json -e page-faults/period=10/ --pin {cpu} --"));
+        let lines =
+            json_lines(&outcome(command.arg(load()).args(["faults", &format!("{cpu}:50")])).1);
+        let [expected, delivered] = ["expected", "delivered"].map(|field| {
+            of_type(&lines, "overflow")
+                .iter()
+                .map(|line| line[field].as_u64().unwrap())
+                .sum::<u64>()
+        });
+        assert!(expected > 5 && expected.abs_diff(delivered) <= 1, "{delivered} of {expected}");
+    }
+}
