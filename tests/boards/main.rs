@@ -11,6 +11,8 @@ mod harness;
 mod multiplexing;
 mod no_interrupt;
 mod overflows;
+mod pinning;
+mod process;
 mod rows;
 mod smoke;
 #[path = "../support/mod.rs"]

@@ -1,5 +1,6 @@
 //! Loads whose counts are known in advance, for tests on this machine and on the boards.
 
+mod flood;
 mod meter;
 mod system;
 mod threads;
@@ -29,6 +30,7 @@ const USAGE: &str = "usage: load [--gate] [--name TEXT] LOAD
   noise PERCENT                stay busy for a wandering share of the time, up to PERCENT
   meter WARM_UP SECONDS KEYS -- CMD...  run CMD on a pseudo-terminal; print its cost as JSON
   time -- CMD...               run CMD to its end; print its cost as JSON
+  flood PID                    fill that pmutop's ring for CPU 0 until its 32-bit head wraps; print the bytes
   deny EPERM|ENOSYS -- CMD...  run CMD with perf_event_open failing
   as UID -- CMD...             run CMD as that user and group
   --gate       set up, print `ready`, and wait for SIGUSR1 before the work
@@ -91,6 +93,7 @@ fn main() {
             meter::watch(seconds(warm_up), seconds(time), keys, arguments)
         }
         ["time"] => meter::time(arguments),
+        ["flood", pid] => println!("{}", flood::until_the_head_wraps(number(pid))),
         ["deny", "EPERM"] => exec(&gate, || system::deny_perf_events(libc::EPERM), arguments),
         ["deny", "ENOSYS"] => exec(&gate, || system::deny_perf_events(libc::ENOSYS), arguments),
         ["as", user] => exec(&gate, || system::become_user(number(user)), arguments),

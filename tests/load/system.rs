@@ -5,7 +5,7 @@ use std::ffi::{CString, OsString};
 use std::os::unix::ffi::OsStringExt;
 use std::{mem, ptr};
 
-fn check(succeeded: bool, action: std::fmt::Arguments) {
+pub fn check(succeeded: bool, action: std::fmt::Arguments) {
     if !succeeded {
         crate::refuse(&format!("cannot {action}: {}", std::io::Error::last_os_error()));
     }
@@ -59,7 +59,7 @@ pub fn exit_at_once() -> ! {
     unsafe { libc::_exit(0) }
 }
 
-fn page_size() -> usize {
+pub fn page_size() -> usize {
     // SAFETY: no pointers.
     unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }
 }
@@ -95,6 +95,12 @@ impl Pages {
         // SAFETY: advice on that mapping. It fails only on kernels that have no huge pages anyway.
         unsafe { libc::madvise(start, length, libc::MADV_NOHUGEPAGE) };
         Self { start: start.cast(), count, size }
+    }
+
+    /// Makes the pages untouched again.
+    pub fn forget(&self) {
+        // SAFETY: advice on this mapping, whose contents nothing reads.
+        unsafe { libc::madvise(self.start.cast(), self.count * self.size, libc::MADV_DONTNEED) };
     }
 
     /// Makes one fault a page.

@@ -102,7 +102,10 @@ pub fn grow(gate: &Gate, count: usize) {
     let (lifeline, _held) = std::io::pipe().unwrap();
     let child = Command::new("cat").stdin(lifeline.try_clone().unwrap()).spawn().unwrap();
     let mut parent = Command::new("sh");
-    parent.args(["-c", "exec 3<&0; cat <&3 & echo $!"]).stdin(lifeline).stdout(Stdio::piped());
+    parent
+        .args(["-c", "exec 3<&0; cat <&3 >/dev/null & echo $!"])
+        .stdin(lifeline)
+        .stdout(Stdio::piped());
     let mut parent = parent.spawn().unwrap();
     let orphan = BufReader::new(parent.stdout.take().unwrap()).lines().next().unwrap().unwrap();
     parent.wait().unwrap();
