@@ -88,6 +88,9 @@ impl Counters {
 
     /// Reads every counter, which also keeps the kernel from missing a wrap.
     pub fn read(&mut self) {
+        if let Bank::Target(target) = &mut self.bank {
+            target.drain();
+        }
         let before = std::mem::replace(&mut self.read_at, now());
         match &mut self.bank {
             Bank::Machine(cpus) => cpus.iter_mut().for_each(CpuCounters::read),

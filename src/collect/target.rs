@@ -121,8 +121,8 @@ impl TargetCounters {
         self.rings.iter().flat_map(|rings| &*rings.rings)
     }
 
+    /// Drain first, so that it knows whether threads have ended.
     pub fn read(&mut self, setup: &Setup) {
-        self.drain();
         let after_exits = self.reads_with_exits > 0 || self.rings.is_none();
         self.reads_with_exits = self.reads_with_exits.saturating_sub(1);
         for (&tid, thread) in &mut self.threads {

@@ -35,16 +35,6 @@ pub fn may_count_machine() -> bool {
     Builder::new(Software::PAGE_FAULTS).any_pid().one_cpu(0).build().is_ok()
 }
 
-/// Waits for something that no descriptor announces.
-#[track_caller]
-pub fn eventually(what: &str, mut done: impl FnMut() -> bool) {
-    let start = Instant::now();
-    while !done() {
-        assert!(start.elapsed() < Duration::from_secs(30), "waited too long for {what}");
-        std::thread::sleep(Duration::from_millis(5));
-    }
-}
-
 pub fn send_signal(pid: u32, signal: Signal) {
     kill_process(Pid::from_raw(pid as i32).unwrap(), signal).unwrap();
 }

@@ -1,6 +1,6 @@
 //! What the tests of a watched process share.
 
-use super::{Batch, Load, Pty, Screen, may_count_own, pmutop, skip, two_cpus};
+use super::{Batch, Load, Pty, Screen, may_count_own, pmutop, skip, status_field, two_cpus};
 
 /// Two CPUs on which this user may count their own processes. Otherwise the test is skipped.
 pub fn cpus_to_watch() -> Option<[usize; 2]> {
@@ -50,13 +50,6 @@ pub fn pick(screen: &mut Screen, filter: &str) {
     screen.send("p");
     screen.wait_for("type to filter");
     screen.send(format!("{filter}\r"));
-}
-
-/// A field of `/proc/ID/status`, where the id may be a thread's.
-pub fn status_field(id: u32, field: &str) -> Option<String> {
-    let status = std::fs::read_to_string(format!("/proc/{id}/status")).ok()?;
-    let value = |line: &str| Some(line.strip_prefix(field)?.strip_prefix(':')?.trim().to_owned());
-    status.lines().find_map(value)
 }
 
 pub fn is_alive(pid: u32) -> bool {
