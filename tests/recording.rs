@@ -4,6 +4,8 @@
 mod damage;
 #[path = "recording/files.rs"]
 mod files;
+#[path = "recording/kept.rs"]
+mod kept;
 #[path = "recording/live.rs"]
 mod live;
 #[path = "recording/screen.rs"]
@@ -13,7 +15,7 @@ mod support;
 
 use pmutop::recording::{Header, Writer};
 use scripted::Script;
-use support::{output_of, pmutop_in};
+use support::{json_lines, of_type, output_of, pmutop_in};
 use tempfile::TempDir;
 
 const FORMATS: [&str; 3] = ["--json", "--csv", "-b"];
@@ -34,6 +36,13 @@ fn scripted_recording(cpus: u32, intervals: usize) -> Vec<u8> {
 #[track_caller]
 fn replay(folder: &TempDir, format: &str) -> String {
     output_of(&mut pmutop_in(folder, &format!("--replay run.pmutop {format}")))
+}
+
+/// The sum of an event's counts in JSON rows.
+fn total(json: &str, event: &str) -> u64 {
+    let rows = json_lines(json);
+    let counts = of_type(&rows, "count").into_iter().filter(|row| row["event"] == event);
+    counts.map(|row| row["count"].as_u64().unwrap()).sum()
 }
 
 /// A folder that holds this as `run.pmutop`.

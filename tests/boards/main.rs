@@ -13,6 +13,7 @@ mod no_interrupt;
 mod overflows;
 mod pinning;
 mod process;
+mod recording;
 mod rows;
 mod smoke;
 #[path = "../support/mod.rs"]

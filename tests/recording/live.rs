@@ -6,13 +6,7 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use crate::support::*;
-use crate::{FORMATS, replay};
-
-fn total(json: &str, event: &str) -> u64 {
-    let rows = json_lines(json);
-    let counts = of_type(&rows, "count").into_iter().filter(|row| row["event"] == event);
-    counts.map(|row| row["count"].as_u64().unwrap()).sum()
-}
+use crate::{FORMATS, replay, total};
 
 /// Runs pmutop in every format with the recording in a file and in a pipe, and gives the last JSON.
 fn compare(arguments: &str) -> String {

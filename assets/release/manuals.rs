@@ -1,0 +1,48 @@
+//! Writes the man pages and shell completions under a prefix's `share` folder, which is the argument.
+
+use std::fs::{self, File};
+use std::io;
+use std::path::PathBuf;
+
+use clap::CommandFactory;
+use clap_complete::Shell;
+use clap_mangen::roff::{Roff, bold, roman};
+use pmutop::cli::Cli;
+use pmutop::tui::BINDINGS;
+
+const STATUSES: [(&str, &str); 3] = [
+    ("0", "Done. When writing rows for a COMMAND, the command's own status instead."),
+    ("1", "Could not measure, read or write; or doctor found a failure."),
+    ("2", "Bad usage."),
+];
+const FILES: [(&str, &str); 2] = [
+    ("/usr/share/doc/pmutop/", "The manual."),
+    ("/usr/share/pmutop/demo.pmutop", "A recording from an emulated board, for --replay."),
+];
+
+fn main() -> io::Result<()> {
+    let share = PathBuf::from(std::env::args_os().nth(1).expect("give the folder to write to"));
+    let folder = |name: &str| fs::create_dir_all(share.join(name)).map(|()| share.join(name));
+
+    let pages = folder("man/man1")?;
+    clap_mangen::generate_to(Cli::command(), &pages)?;
+    let keys: Vec<_> = BINDINGS.iter().map(|binding| (binding.name, binding.help)).collect();
+    let mut more = Roff::new();
+    for (heading, entries) in [("KEYS", &keys[..]), ("EXIT STATUS", &STATUSES), ("FILES", &FILES)] {
+        more.control("SH", [heading]);
+        for &(name, meaning) in entries {
+            more.control("TP", []).text([bold(name)]).text([roman(meaning)]);
+        }
+    }
+    more.to_writer(&mut File::options().append(true).open(pages.join("pmutop.1"))?)?;
+
+    for (shell, place, name) in [
+        (Shell::Bash, "bash-completion/completions", "pmutop"),
+        (Shell::Zsh, "zsh/vendor-completions", "_pmutop"),
+        (Shell::Fish, "fish/vendor_completions.d", "pmutop.fish"),
+    ] {
+        let mut file = File::create(folder(place)?.join(name))?;
+        clap_complete::generate(shell, &mut Cli::command(), "pmutop", &mut file);
+    }
+    Ok(())
+}
