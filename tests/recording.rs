@@ -15,7 +15,7 @@ mod support;
 
 use pmutop::recording::{Header, Writer};
 use scripted::Script;
-use support::{json_lines, of_type, output_of, pmutop_in};
+use support::{exact_total, json_lines, output_of, pmutop_in};
 use tempfile::TempDir;
 
 const FORMATS: [&str; 3] = ["--json", "--csv", "-b"];
@@ -38,11 +38,9 @@ fn replay(folder: &TempDir, format: &str) -> String {
     output_of(&mut pmutop_in(folder, &format!("--replay run.pmutop {format}")))
 }
 
-/// The sum of an event's counts in JSON rows.
+/// The sum of an event's exact counts in JSON rows.
 fn total(json: &str, event: &str) -> u64 {
-    let rows = json_lines(json);
-    let counts = of_type(&rows, "count").into_iter().filter(|row| row["event"] == event);
-    counts.map(|row| row["count"].as_u64().unwrap()).sum()
+    exact_total(&json_lines(json), event, None) as u64
 }
 
 /// A folder that holds this as `run.pmutop`.

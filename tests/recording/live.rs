@@ -27,8 +27,7 @@ fn compare(arguments: &str) -> String {
 
 #[test]
 fn for_the_whole_machine() {
-    let access = pmutop::machine::Access::read(&pmutop::machine::Root::system());
-    if !may_count() || !access.may_count_machine() {
+    if !may_count_machine() {
         return skip("needs the right to count the whole machine");
     }
     assert!(compare("-I 20 -n 4 --divider").contains(r#""state":"exact""#));

@@ -4,14 +4,13 @@ use std::fs::File;
 use std::io::BufReader;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus};
-use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use pmutop::recording::{ReadError, Reader};
 
 /// The program under test. `PMUTOP_PROGRAM` names another build, such as a release.
 pub fn program() -> PathBuf {
-    std::env::var_os("PMUTOP_PROGRAM").unwrap_or(env!("CARGO_BIN_EXE_pmutop").into()).into()
+    std::env::var_os("PMUTOP_PROGRAM").unwrap_or(super::PMUTOP.into()).into()
 }
 
 /// pmutop, to be run in `folder` with these arguments, like `"-n 1 --json"`.
@@ -31,15 +30,11 @@ pub fn output_of(command: &mut Command) -> String {
 
 /// Whether this user may count a process of their own. If not, the test is reported as skipped.
 pub fn may_count() -> bool {
-    static ALLOWED: LazyLock<bool> = LazyLock::new(|| {
-        let access = pmutop::machine::Access::read(&pmutop::machine::Root::system());
-        let mut clock = perf_event::Builder::new(perf_event::events::Software::TASK_CLOCK);
-        access.may_count_own() && clock.exclude_kernel(true).build().is_ok()
-    });
-    if !*ALLOWED {
+    let allowed = super::may_count_own();
+    if !allowed {
         super::skip("this user may count nothing here");
     }
-    *ALLOWED
+    allowed
 }
 
 /// Whether a program is on the PATH. If not, the test is reported as skipped.
