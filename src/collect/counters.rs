@@ -64,6 +64,13 @@ impl Counters {
         Self { setup: Arc::new(setup), bank, overflows, read_at: now(), longest_gap_ns: 0 }
     }
 
+    /// Frees the PMU for a successor. A target has too many descriptors to stop without losing counts.
+    pub fn make_way(&mut self) {
+        if matches!(self.bank, Bank::Machine(_)) {
+            self.set_enabled(false);
+        }
+    }
+
     /// Takes over from counters whose last sample has been taken.
     pub fn succeed(&mut self, earlier: &Self) {
         if let (Bank::Target(target), Bank::Target(earlier)) = (&mut self.bank, &earlier.bank) {

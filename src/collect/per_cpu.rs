@@ -29,7 +29,8 @@ pub struct CpuCounters {
     groups: Option<Vec<Group>>,
     /// One for each series.
     totals: Vec<Reading>,
-    read_at: u64,
+    /// `None` until the first read.
+    read_at: Option<u64>,
 }
 
 struct Group {
@@ -60,7 +61,8 @@ impl CpuCounters {
         let cluster = board.cluster_of(cpu).unwrap_or_default();
         let totals = refused_readings(setup, cpu, cluster);
         let grouping = Grouping::Together;
-        let mut counters = Self { index, cpu, cluster, grouping, groups: None, totals, read_at: 0 };
+        let mut counters =
+            Self { index, cpu, cluster, grouping, groups: None, totals, read_at: None };
         match counters.reopen(setup, board, rings) {
             Err(error) if Errno::from_io_error(&error) != Some(Errno::NODEV) => Err(error),
             _ => Ok(counters),
@@ -75,7 +77,6 @@ impl CpuCounters {
             match (opened, self.grouping.looser()) {
                 (Ok(groups), _) => {
                     self.groups = Some(groups);
-                    self.read_at = now();
                     return Ok(());
                 }
                 (Err::<_, io::Error>(error), Some(looser))
@@ -104,9 +105,10 @@ impl CpuCounters {
             let place = Place::Cpu(self.cpu);
             let mut builder =
                 plan::builder(&setup.series[series], self.cluster, place).ok_or(Errno::NOENT)?;
-            // The leader is enabled throughout, or ARM's check that the group fits would skip it.
             let counter = match members.first_mut() {
-                None => builder.read_format(format).build()?,
+                // No exec enables a CPU's event, but without that flag ARM's check that the group
+                // fits would skip a disabled leader.
+                None => builder.read_format(format).enabled(false).enable_on_exec(true).build()?,
                 Some(leader) => builder.build_with_group(&mut leader.counter)?,
             };
             rings.attach(series, self.index, &counter)?;
@@ -114,28 +116,21 @@ impl CpuCounters {
                 || setup.series[series].event.role == Role::CacheMisses;
             members.push(Member { series, counter, value: 0, is_slow });
         }
-        let mut group = Group { members, enabled_ns: 0, running_ns: 0, starved_ns: 0 };
-        if let [leader, _, ..] = &mut group.members[..] {
-            // Members that joined a running group start with it only when it is scheduled afresh.
-            leader.counter.disable()?;
-            let before = leader.counter.read_group()?;
-            (group.enabled_ns, group.running_ns) = times(&before);
-            leader.counter.enable()?;
-            for (member, entry) in group.members.iter_mut().zip(before.iter()) {
-                member.value = entry.value();
-            }
-        }
-        Ok(group)
+        Ok(Group { members, enabled_ns: 0, running_ns: 0, starved_ns: 0 })
     }
 
-    /// Adds to the totals what was counted since the last read.
+    /// Adds to the totals what was counted since the last read. Counting starts with the first, so
+    /// that new counters do not compete with those that they are about to replace.
     pub fn read(&mut self) {
-        let Some(groups) = &mut self.groups else { return };
-        let at_least_ns = now() - self.read_at;
+        if self.read_at.is_none() {
+            self.set_enabled(true);
+        }
+        let (Some(groups), Some(read_at)) = (&mut self.groups, self.read_at) else { return };
+        let at_least_ns = now() - read_at;
         if !groups.iter_mut().all(|group| group.read(&mut self.totals, at_least_ns)) {
             self.groups = None;
         }
-        self.read_at = now();
+        self.read_at = Some(now());
     }
 
     pub fn reading(&self, series: usize) -> Reading {
@@ -157,6 +152,7 @@ impl CpuCounters {
         if starved || self.groups.is_none() {
             // A failure leaves the CPU offline until the next try.
             let _ = self.reopen(setup, board, rings);
+            self.set_enabled(true);
         }
         starved
     }
@@ -165,7 +161,7 @@ impl CpuCounters {
         for group in self.groups.iter_mut().flatten() {
             super::set_enabled(&mut group.members[0].counter, enabled);
         }
-        self.read_at = now();
+        self.read_at = Some(now());
     }
 }
 

@@ -59,6 +59,7 @@ pub fn plan(host: &Host, wish: &Wish, scope: Scope) -> (Setup, Vec<String>) {
         }
     }
     let mut notices = planner.notices();
+    notices.extend(host.board.clusters.iter().filter_map(Cluster::borrowed_driver));
     notices.extend(events::same_event_notices(&chosen));
     (planner.setup, notices)
 }

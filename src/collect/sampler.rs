@@ -277,6 +277,7 @@ impl<L: Listener> Sampler<L> {
         if self.is_counting() {
             self.collector.live.read();
         }
+        self.collector.live.make_way();
         replacement.counters.read();
         if self.is_counting() {
             self.emit(false);

@@ -10,7 +10,6 @@ pub const MAX_FREQUENCY: u64 = 10_000;
 const LONGEST_PERIOD: u64 = i64::MAX as u64;
 
 pub(super) fn check(event: &Event, board: &Board) -> Result<(), String> {
-    let flood = format!("could overflow more than {MAX_FREQUENCY} times a second");
     match event.trigger {
         Some(Trigger::Frequency(0)) => {
             Err(format!("freq=0 never overflows; it can be from 1 to {MAX_FREQUENCY}"))
@@ -22,7 +21,7 @@ pub(super) fn check(event: &Event, board: &Board) -> Result<(), String> {
             Err(format!("the longest allowed is period={LONGEST_PERIOD}"))
         }
         Some(Trigger::Period(period)) if period < event.least_period(board) => {
-            let fault = if period == 0 { "never overflows" } else { &flood };
+            let fault = if period == 0 { "never overflows" } else { "could flood the board" };
             let least = event.least_period(board);
             Err(format!("a period of {period} {fault}; the least allowed is period={least}"))
         }

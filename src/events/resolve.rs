@@ -136,6 +136,8 @@ impl Event {
         trigger: Option<Trigger>,
         board: &Board,
     ) -> Result<Event, EventError> {
+        // Checked first, so that a refusal is short enough for a narrow screen.
+        limits::check(&Event { trigger, ..self.clone() }, board).map_err(EventError)?;
         let spec = Spec { trigger, ..Spec::parse(&self.name)? };
         resolve_one(&spec, spec.to_string(), board)
     }

@@ -107,6 +107,19 @@ impl Cluster {
         }
     }
 
+    /// What to say where the device tree has picked another core's driver, as on a Pi 3 or 4 with a
+    /// 32-bit kernel.
+    pub fn borrowed_driver(&self) -> Option<String> {
+        let driver = &self.pmu.as_ref()?.name;
+        let named = driver.to_ascii_lowercase().split_once("cortex_")?.1.to_owned();
+        (self.core_key.as_ref()?.strip_prefix("cortex-")? != named).then(|| {
+            format!(
+                "this {0} runs under the driver {driver}; event names are the {0}'s",
+                self.core_name
+            )
+        })
+    }
+
     /// A clock that this core cannot exceed, overclocked or boosted.
     pub fn clock_ceiling_hz(&self) -> f64 {
         match (self.driver(), self.max_khz) {

@@ -19,12 +19,13 @@ pub fn busy_share(now: &CpuReading, before: &CpuReading) -> Option<f32> {
 /// `frame` has this interval's cells and busy shares, and the last interval's other figures.
 pub fn figures(
     frame: &Frame,
+    previous: &Sample,
     sample: &Sample,
     cpu: usize,
     first_interrupts: Option<u64>,
 ) -> CpuFigures {
     let (before, reading) = (frame.cpus[cpu], &sample.cpus[cpu]);
-    let clock = clock(frame, cpu);
+    let clock = clock(frame, cpu, reading.busy.saturating_sub(previous.cpus[cpu].busy));
     // A claim that has just changed says nothing about the interval as a whole.
     let steady_claim = reading.claimed_khz.filter(|_| reading.claimed_khz == before.claimed_khz);
     let lags = |(clock, khz): (Figure, u32)| {
@@ -63,11 +64,14 @@ pub fn add_arrivals(frame: &mut Frame, sample: &Sample) {
     }
 }
 
-fn clock(frame: &Frame, cpu: usize) -> Option<Figure> {
+/// `target_ns` is how long a target ran on the CPU.
+fn clock(frame: &Frame, cpu: usize, target_ns: u64) -> Option<Figure> {
     let machine_wide = frame.setup.scope == Scope::Machine;
     let least_busy = if machine_wide { BUSY_ENOUGH } else { 0.01 };
     let busy = frame.cpus[cpu].busy.filter(|&busy| busy >= least_busy)?;
-    frame.setup.with_role(Role::Cycles).find_map(|(index, series)| {
+    // Read a little late, a target's time can pass a short interval's, which `busy` hides.
+    let busy = if machine_wide { busy } else { target_ns as f32 / frame.interval_ns.max(1) as f32 };
+    frame.setup.with_role(Role::Cycles).filter(|_| busy > 0.0).find_map(|(index, series)| {
         let cycles = frame.row(index)[cpu].figure()?;
         // A target's user cycles are all that an ordinary user may count; they give a lower bound.
         let usable = series.mode == Mode::All || (series.mode == Mode::User && !machine_wide);

@@ -161,7 +161,8 @@ impl Evidence<'_> {
             && match series.mode {
                 // Reading a CPU's counter runs kernel code on that CPU, however idle it is.
                 Mode::All | Mode::Kernel if machine_wide => delta.running_ns > 0,
-                Mode::All => delta.running_ns > 100_000,
+                // A short visit can pass while the PMU is stopped for the switch.
+                Mode::All => delta.running_ns > if lifetime == 0 { 100_000 } else { WHILE_NS },
                 // All the work may have been in the other mode, so only a counter that has never moved is doubted.
                 _ => {
                     lifetime == 0

@@ -208,8 +208,13 @@ impl Model {
             column.zip(&cells).for_each(|(at, cell)| frame.cells[at] = accumulate(*cell));
             // An interval shorter than the kernel's tick keeps the last busy share.
             frame.cpus[index].busy = busy.or(frame.cpus[index].busy).filter(|_| !reading.offline);
-            frame.cpus[index] =
-                cpu::figures(frame, sample, index, self.first_interrupts.get(&id).copied());
+            frame.cpus[index] = cpu::figures(
+                frame,
+                previous,
+                sample,
+                index,
+                self.first_interrupts.get(&id).copied(),
+            );
         }
         cpu::add_arrivals(frame, sample);
         let armed =

@@ -30,7 +30,8 @@ fn each_paranoid_level_allows_what_it_should_and_names_the_fix() {
             let mut terminal = board.terminal(&as_user("pmutop"), 200, 24);
             terminal.wait_for(&says_level);
             terminal.wait_for("sysctl kernel.perf_event_paranoid=0");
-            terminal.send("q");
+            // Where a process could be counted, the picker is open and takes letters.
+            terminal.send("\x03");
             assert_eq!(terminal.wait(), 0);
         }
         if level <= 2 {
@@ -73,7 +74,6 @@ fn a_filter_or_a_kernel_without_perf_is_named_and_the_gauges_still_work() {
         let mut terminal = board.terminal(&pmutop, 200, 24);
         terminal.wait_for(cause);
         terminal.wait_for("100%");
-        terminal.send("q");
-        assert_eq!(terminal.wait(), 0);
+        terminal.quit();
     }
 }

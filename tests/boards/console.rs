@@ -15,8 +15,7 @@ fn a_serial_line_with_no_size_gets_80x24_at_under_a_kilobyte_a_second() {
     terminal.watch(Duration::from_secs(2));
     let bytes = terminal.watch(Duration::from_secs(8));
     assert!((1..8000).contains(&bytes), "{bytes} bytes in 8 s");
-    terminal.send("q");
-    assert_eq!(terminal.wait(), 0);
+    terminal.quit();
     assert!(!terminal.cells().alternate_screen() && !terminal.cells().hide_cursor());
 
     let mut terminal = board.terminal("COLUMNS=40 LINES=10 LANG= TERM=vt100 pmutop", 0, 0);

@@ -139,8 +139,7 @@ fn with_no_pmu_software_events_stand_in_and_the_cause_is_named() {
         let mut terminal = board.terminal("pmutop", 200, 40);
         terminal.wait_for(cause);
         terminal.wait_for("page-faults");
-        terminal.send("q");
-        assert_eq!(terminal.wait(), 0);
+        terminal.quit();
     }
 }
 
@@ -153,7 +152,5 @@ fn an_a72_under_the_a7s_driver_shows_both_names_and_has_its_own_events_within_8_
     let rows = Rows::of(&mut board, "-e L1D_CACHE_REFILL_RD -I 100 -n 1");
     assert_eq!(rows.counts("L1D_CACHE_REFILL_RD", 0)[0]["code"], "0x42");
     assert_eq!(board.run("pmutop -e r108 -n 1").0, 2);
-    let mut terminal = board.terminal("pmutop", 120, 24);
-    terminal.wait_for("Cortex-A72");
-    terminal.wait_for("armv7_cortex_a7");
+    rows.expect_notice("Cortex-A72 runs under the driver armv7_cortex_a7");
 }

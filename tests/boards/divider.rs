@@ -59,8 +59,7 @@ fn the_real_bit_flips_with_counts_intact_and_is_put_back_however_pmutop_ends() {
         terminal.wait_for_line(&[cpu, bit]);
         terminal.watch(Duration::from_millis(1200));
     }
-    terminal.send("q");
-    assert_eq!(terminal.wait(), 0);
+    terminal.quit();
     assert_eq!(divided_cpus(&mut board), [1]);
     let mut rows = Rows::of(&mut board, "--replay run");
     assert_eq!(rows.states("cycles", 0), ["exact", "scaled", "exact", "scaled"]);

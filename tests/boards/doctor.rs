@@ -60,7 +60,11 @@ fn the_a15_has_a_working_interrupt_and_no_failure() {
 
 #[test]
 fn on_the_exact_a7_cycles_are_linear_and_every_sample_arrives() {
-    let report = Report::of(&mut Model::A7Exact.boot());
+    let mut board = Model::A7Exact.boot();
+    // CPUs take turns, and four must finish within ten seconds of the board's own time.
+    board.ok("time -f %e -o seconds pmutop doctor");
+    assert!(board.ok("cat seconds").parse::<f64>().unwrap() < 2.5);
+    let report = Report::of(&mut board);
     report.expect("linearity", "ok", "One print costs");
     // Four cycles an instruction, for 16 operations and the two or three that close the loop.
     let slope = report.figures("linearity", "cycles_per_round")[0];

@@ -1,6 +1,6 @@
 //! The Events view, against the real driver.
 
-use crate::harness::{Model, Terminal};
+use crate::harness::Model;
 use crate::rows::Rows;
 
 const UP: &str = "\x1b[A";
@@ -27,8 +27,7 @@ fn events_are_searched_previewed_stepped_through_added_and_removed() {
     terminal.wait_for_line(&["[ ]", "0x10"]);
     terminal.send("1");
     terminal.wait_for_line(&["r11", "0x11", "total"]);
-    terminal.send("q");
-    assert_eq!(terminal.wait(), 0);
+    terminal.quit();
     // With counters to spare, no preview or switch may cost the first event anything.
     assert_eq!(Rows::of(&mut board, "--replay run").states("cycles", 0), ["exact"]);
 
@@ -39,11 +38,6 @@ fn events_are_searched_previewed_stepped_through_added_and_removed() {
         terminal.wait_for(&format!("[{set}]"));
         terminal.wait_for(event);
     }
-}
-
-fn quit(mut terminal: Terminal) {
-    terminal.send("q");
-    assert_eq!(terminal.wait(), 0);
 }
 
 #[test]
@@ -59,7 +53,7 @@ fn a_switch_that_fails_changes_nothing() {
     terminal.wait_for_line(&["[ ]", "cache-references", "refused"]);
     terminal.send("c");
     terminal.wait_for_line(&["search", "(c: next)"]);
-    quit(terminal);
+    terminal.quit();
     let rows = Rows::of(&mut board, "--replay run");
     let counts = crate::support::of_type(&rows.0, "count");
     assert!(counts.iter().all(|row| row["event"] == "cycles" && row["state"] == "exact"), "{rows}");
@@ -83,7 +77,7 @@ fn a_sweep_marks_the_list_can_be_cancelled_and_gives_the_counters_back() {
     terminal.send("1");
     terminal.wait_for("1.00 G");
     terminal.watch(std::time::Duration::from_secs(1));
-    quit(terminal);
+    terminal.quit();
     let rows = Rows::of(&mut board, "--replay run");
     rows.expect_notice("suspended");
     assert_eq!(rows.states("cycles", 0), ["exact"]);

@@ -126,7 +126,7 @@ impl Setup {
             Board { qemu: child, console: Screen::new(line.into(), 80, 24), _folder: self.folder };
         board.set_timeout(Duration::from_secs(180));
         board.reply(&format!("{:?} to boot", self.model));
-        board.set_timeout(Duration::from_secs(90));
+        board.set_timeout(Duration::from_secs(60));
         board
     }
 }
@@ -139,7 +139,7 @@ pub struct Board {
 }
 
 impl Board {
-    /// Limits each later command and wait, in this machine's time. It starts at 90 s.
+    /// Limits each later command and wait, in this machine's time. It starts at a minute.
     pub fn set_timeout(&mut self, timeout: Duration) {
         self.console.timeout = timeout;
     }
@@ -239,6 +239,13 @@ impl Terminal<'_> {
     #[track_caller]
     pub fn wait(&mut self) -> i32 {
         self.0.reply("the program to end").0
+    }
+
+    /// Quits pmutop, which must end well.
+    #[track_caller]
+    pub fn quit(&mut self) {
+        self.send("q");
+        assert_eq!(self.wait(), 0);
     }
 
     /// Waits for one row of the screen to hold all of these.

@@ -42,8 +42,7 @@ fn totals_stay_exact_while_output_is_blocked_or_the_screen_is_paused() {
     terminal.send(" ");
     terminal.wait_until("the pause", |screen| screen.text().to_lowercase().contains("paused"));
     terminal.watch(Duration::from_secs(5));
-    terminal.send("q");
-    assert_eq!(terminal.wait(), 0);
+    terminal.quit();
     let rows = Rows::of(&mut board, "--replay paused");
     assert!(number(rows.counts("cycles", 0).last().unwrap(), "count") > 2f64.powi(32));
     rows.expect_clock("cycles", 0, &["exact"], 2.0);

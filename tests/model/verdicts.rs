@@ -202,3 +202,13 @@ fn a_busy_core_below_its_claimed_clock_is_throttled_and_a_half_idle_one_is_not()
         assert_eq!(run.model.frame().cpus[0].throttled, throttled);
     }
 }
+
+#[test]
+fn a_targets_short_visit_or_short_interval_misleads_nobody() {
+    let mut run = Run::of(Script::process(&board("cortex-a53", 1), DEFAULTS));
+    run.second(1.0, &HEALTHY);
+    assert_eq!(run.second(0.001, &[0; 3]), [State::Exact; 3]);
+    // The counters were read 5 ms after the clock.
+    run.edited(SECOND / 100, 1.5, &HEALTHY.map(|count| count * 15 / 1000), |_| ());
+    assert_near(run.model.frame().cpus[0].clock.unwrap().value.into(), 900e6, 0.1);
+}
