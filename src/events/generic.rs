@@ -83,7 +83,7 @@ pub(super) static GENERICS: [Generic; 52] = [
     cache(0x1_02_06, "node-prefetch-misses", "Prefetches from another node's memory"),
     software(0, "cpu-clock", "Nanoseconds by the CPU's clock"),
     software(1, "task-clock", "Nanoseconds of running time"),
-    software(2, "page-faults", "Page faults"),
+    software(2, "page-faults", "Minor and major page faults"),
     software(3, "context-switches", "Switches from one task to another"),
     software(4, "cpu-migrations", "Tasks arriving from another CPU"),
     software(5, "minor-faults", "Page faults served from memory"),

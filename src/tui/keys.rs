@@ -98,7 +98,7 @@ pub const BINDINGS: &[Binding] = {
         bind("w", "sweep every event code", &[(Char('w'), Sweep)]),
         bind("p", "watch a process", &[(Char('p'), PickProcess)]),
         bind("a", "pin or unpin it", &[(Char('a'), Pin)]),
-        bind("m", "its switch records on, off", &[(Char('m'), ToggleRecords)]),
+        bind("m", "switch records on, off", &[(Char('m'), ToggleRecords)]),
         bind("< >", "sort its threads", &[(Char('<'), Sort(-1)), (Char('>'), Sort(1))]),
         bind("d", "/64 divider view", &[(Char('d'), Divider)]),
         bind("o", "arm an overflow event", &[(Char('o'), Arm)]),

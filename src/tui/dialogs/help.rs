@@ -11,7 +11,7 @@ use crate::tui::keys::BINDINGS;
 
 const MARKS: [(&str, &str); 6] = [
     ("~", "an estimate"),
-    ("suspect ?", "read, but not to be trusted"),
+    ("suspect ?", "read, but not trusted"),
     ("- or a gap", "no reading, which is not 0"),
     ("▼", "a computed wrap"),
     ("P U R", "pinned, unpinned, reset"),

@@ -8,7 +8,7 @@ mod sweep;
 
 use crossterm::event::KeyCode;
 use ratatui::layout::Rect;
-use ratatui::widgets::{Block, BorderType};
+use ratatui::widgets::{Block, BorderType, Borders};
 
 pub use arming::Arming;
 pub use picker::Picker;
@@ -96,9 +96,16 @@ fn open_box(canvas: &mut Canvas, width: u16, height: usize) -> Rect {
     // The header and the message line stay in sight where there is room for them.
     let (above, below) = if screen.height < 16 { (0, 1) } else { (2, 2) };
     let room = screen.height.saturating_sub(above + below);
+    let frame = Block::bordered().border_type(BorderType::Rounded);
+    if width >= screen.width && above > 0 {
+        // As wide as the view, it takes the view's place and shares its foot.
+        let area = Rect { y: above, height: room, ..screen };
+        canvas.widget(frame.borders(Borders::ALL - Borders::BOTTOM), area, Ink::MUTED);
+        return area;
+    }
     let (width, height) = (width.min(screen.width), height.min(room.into()) as u16);
     let area = Rect::new((screen.width - width) / 2, above + (room - height) / 3, width, height);
-    canvas.widget(Block::bordered().border_type(BorderType::Rounded), area, Ink::MUTED);
+    canvas.widget(frame, area, Ink::MUTED);
     Rect { height: height.saturating_sub(1), ..area }
 }
 

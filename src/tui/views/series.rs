@@ -26,6 +26,16 @@ impl Layout {
         Shape::fit(cpus, rows, width).map_or_else(strip, Self::Sparklines)
     }
 
+    /// Its sparklines a row taller, if so many rows are spare.
+    pub fn taller(self, cpus: usize, width: u16, spare: &mut usize) -> Self {
+        let taller = match self {
+            Self::Sparklines(shape) => Self::Sparklines(Shape { height: shape.height + 1, ..shape }),
+            Self::HeatStrip(height) => Self::HeatStrip(height + 1),
+        };
+        let left = spare.checked_sub(taller.rows(cpus, width) - self.rows(cpus, width));
+        left.map(|left| *spare = left).map_or(self, |()| taller)
+    }
+
     pub fn rows(self, cpus: usize, width: u16) -> usize {
         match self {
             Self::Sparklines(shape) => shape.rows(cpus),
