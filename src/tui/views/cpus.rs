@@ -40,7 +40,14 @@ pub fn draw(page: &mut Page, app: &App) {
     };
     let mut spare = page.rows_left().saturating_sub(events * (1 + layout.rows(cpus, width)));
     for (hue, (index, _)) in open_series(frame).enumerate() {
-        series::draw(page, &app.timeline, index, layout.taller(cpus, width, &mut spare), hue, app.divided);
+        series::draw(
+            page,
+            &app.timeline,
+            index,
+            layout.taller(cpus, width, &mut spare),
+            hue,
+            app.divided,
+        );
     }
     if !table_and_panels_fit {
         draw_table(page, app, true);

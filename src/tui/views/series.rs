@@ -29,7 +29,9 @@ impl Layout {
     /// Its sparklines a row taller, if so many rows are spare.
     pub fn taller(self, cpus: usize, width: u16, spare: &mut usize) -> Self {
         let taller = match self {
-            Self::Sparklines(shape) => Self::Sparklines(Shape { height: shape.height + 1, ..shape }),
+            Self::Sparklines(shape) => {
+                Self::Sparklines(Shape { height: shape.height + 1, ..shape })
+            }
             Self::HeatStrip(height) => Self::HeatStrip(height + 1),
         };
         let left = spare.checked_sub(taller.rows(cpus, width) - self.rows(cpus, width));
