@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use clap::CommandFactory;
 use clap_complete::Shell;
+use clap_mangen::Man;
 use clap_mangen::roff::{Roff, bold, roman};
 use pmutop::cli::Cli;
 use pmutop::tui::BINDINGS;
@@ -26,15 +27,7 @@ fn main() -> io::Result<()> {
 
     let pages = folder("man/man1")?;
     clap_mangen::generate_to(Cli::command(), &pages)?;
-    let keys: Vec<_> = BINDINGS.iter().map(|binding| (binding.name, binding.help)).collect();
-    let mut more = Roff::new();
-    for (heading, entries) in [("KEYS", &keys[..]), ("EXIT STATUS", &STATUSES), ("FILES", &FILES)] {
-        more.control("SH", [heading]);
-        for &(name, meaning) in entries {
-            more.control("TP", []).text([bold(name)]).text([roman(meaning)]);
-        }
-    }
-    more.to_writer(&mut File::options().append(true).open(pages.join("pmutop.1"))?)?;
+    write_main_page(&mut File::create(pages.join("pmutop.1"))?)?;
 
     for (shell, place, name) in [
         (Shell::Bash, "bash-completion/completions", "pmutop"),
@@ -45,4 +38,37 @@ fn main() -> io::Result<()> {
         clap_complete::generate(shell, &mut Cli::command(), "pmutop", &mut file);
     }
     Ok(())
+}
+
+/// clap's own page lacks the `--` before a command, and runs the examples together.
+fn write_main_page(out: &mut File) -> io::Result<()> {
+    let mut command = Cli::command().disable_help_subcommand(true);
+    let man = Man::new(command.clone());
+    let examples = command.get_after_help().map(ToString::to_string).unwrap_or_default();
+    man.render_title(out)?;
+    man.render_name_section(out)?;
+    verbatim("SYNOPSIS", &command.render_usage().to_string()).to_writer(out)?;
+    man.render_options_section(out)?;
+    man.render_subcommands_section(out)?;
+    verbatim("EXAMPLES", &examples).to_writer(out)?;
+    let keys: Vec<_> = BINDINGS.iter().map(|binding| (binding.name, binding.help)).collect();
+    let mut lists = Roff::new();
+    for (heading, entries) in [("KEYS", &keys[..]), ("EXIT STATUS", &STATUSES), ("FILES", &FILES)] {
+        lists.control("SH", [heading]);
+        for &(name, meaning) in entries {
+            lists.control("TP", []).text([bold(name)]).text([roman(meaning)]);
+        }
+    }
+    lists.to_writer(out)
+}
+
+/// A section from a part of the help, less the label that begins it.
+fn verbatim(heading: &str, help: &str) -> Roff {
+    let mut section = Roff::new();
+    section.control("SH", [heading]).control("nf", []);
+    for line in help.split_once(':').map_or(help, |(_, rest)| rest).trim().lines() {
+        section.text([roman(line.trim())]);
+    }
+    section.control("fi", []);
+    section
 }
