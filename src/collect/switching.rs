@@ -69,8 +69,15 @@ impl Tracker {
         self.threads.insert(tid, Thread { name: name.into(), last_cpu });
     }
 
-    pub fn skip_moves_until(&mut self, time: u64) {
-        self.reported_until = time;
+    /// Goes on from where another tracker saw each thread last. `/proc` would not do: it shows a
+    /// thread on its new CPU while it still waits to run there.
+    pub fn succeed(&mut self, earlier: &Self) {
+        self.reported_until = earlier.interval_start;
+        (self.found.moves, self.found.routes) = Default::default();
+        for (tid, thread) in &mut self.threads {
+            thread.last_cpu =
+                earlier.threads.get(tid).map_or(thread.last_cpu, |seen| seen.last_cpu);
+        }
     }
 
     /// `cpu` is a position on the board. A record of any kind shows who is running there.
@@ -119,8 +126,8 @@ impl Tracker {
         let id = self.cpus[cpu].id;
         let thread =
             self.threads.entry(tid).or_insert_with(|| Thread { name: "".into(), last_cpu: None });
-        let is_news = !self.blind && time > self.reported_until;
-        if let Some(from) = thread.last_cpu.replace(id).filter(|&from| from != id && is_news) {
+        let from = if time > self.reported_until { thread.last_cpu.replace(id) } else { None };
+        if let Some(from) = from.filter(|&from| from != id && !self.blind) {
             *self.found.routes.entry((from, id)).or_default() += 1;
             if self.found.moves.len() < MAX_MOVES {
                 self.found.moves.push(Move {
@@ -272,6 +279,23 @@ mod tests {
         let found = tracker.take(800, 400, &[Some(7), Some(7)], &[0, 4]);
         assert_eq!(found.moves, []);
         assert!(found.lanes[0].slots.iter().all(Option::is_none));
+    }
+
+    #[test]
+    fn a_successor_reports_just_the_moves_that_were_not_reported() {
+        let mut earlier = tracker();
+        let mut later = Tracker::new([0, 4].into_iter(), 0, 100);
+        later.introduce(7, "worker", Some(0));
+        let both_saw =
+            [(1, 110), (0, 120)].map(|(cpu, time)| (cpu, Record::SwitchOut { time, tid: 7 }));
+        both_saw.iter().for_each(|&(cpu, record)| earlier.feed(cpu, record));
+        assert_eq!(earlier.take(200, 400, &[None, None], &[0, 4]).moves.len(), 2);
+        later.feed(both_saw[0].0, both_saw[0].1);
+        later.succeed(&earlier);
+        later.feed(both_saw[1].0, both_saw[1].1);
+        later.feed(1, Record::SwitchIn { time: 250, tid: 7 });
+        let found = later.take(300, 400, &[None, Some(7)], &[0, 4]);
+        assert_eq!(found.moves, [Move { time_ns: 250, tid: 7, from: 0, to: 4 }]);
     }
 
     #[test]

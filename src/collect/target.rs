@@ -135,8 +135,8 @@ impl TargetCounters {
 
     /// Both sets hear of a move while both are open, and only the earlier one reports it.
     pub fn succeed(&mut self, earlier: &Self) {
-        if let Some(tracker) = &mut self.tracker {
-            tracker.skip_moves_until(earlier.drained_until);
+        if let Some((tracker, earlier)) = self.tracker.as_mut().zip(earlier.tracker.as_ref()) {
+            tracker.succeed(earlier);
         }
     }
 
