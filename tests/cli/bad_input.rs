@@ -90,8 +90,8 @@ fn a_file_that_cannot_be_used_is_named() {
     ] {
         refused(&mut pmutop(arguments), 1, cause);
     }
-    if !may_count_own() {
-        return skip("this user may count nothing");
+    if !may_count() {
+        return;
     }
     refused(&mut pmutop("-e page-faults -o /dev/full -- true"), 1, "No space left");
 }
@@ -130,8 +130,8 @@ fn another_users_process_is_refused_and_left_alone() {
 
 #[test]
 fn a_command_that_cannot_start_leaves_no_file_behind() {
-    if !may_count_own() {
-        return skip("this user may count nothing");
+    if !may_count() {
+        return;
     }
     let folder = tempfile::tempdir().unwrap();
     for (arguments, cause) in [
@@ -165,7 +165,7 @@ fn a_seccomp_filter_is_named_rather_than_the_paranoid_level() {
     for errno in ["EPERM", "ENOSYS"] {
         let denied = |arguments: &str| {
             let mut command = Command::new(load());
-            command.args(["deny", errno, "--", PMUTOP]).args(arguments.split_whitespace());
+            command.args(["deny", errno, "--"]).arg(program()).args(arguments.split_whitespace());
             command
         };
         for arguments in ["-b", "--json -e page-faults", "--csv -- true", "-- true"] {

@@ -97,8 +97,8 @@ fn text_rows_hold_the_same_counts_and_all_else_is_a_comment() {
 
 #[test]
 fn the_default_events_keep_their_names_and_a_missing_reading_is_null() {
-    if !may_count_own() {
-        return skip("this user may count nothing");
+    if !may_count() {
+        return;
     }
     let lines = json_lines(&outcome(pmutop("--json --").arg(load()).args(["work", "9999"])).1);
     for event in ["cycles", "instructions", "cache-misses"] {

@@ -12,8 +12,8 @@ fn with_script(arguments: &str, script: &str) -> Command {
 
 #[test]
 fn a_commands_status_comes_after_a_last_partial_interval() {
-    if !may_count_own() {
-        return skip("this user may count nothing");
+    if !may_count() {
+        return;
     }
     for (script, expected) in [("true", 0), ("exit 7", 7), ("kill -KILL $$", 137)] {
         let (status, output, _) = outcome(&mut with_script("--json -I 1h", script));
@@ -21,14 +21,16 @@ fn a_commands_status_comes_after_a_last_partial_interval() {
         assert!(exact_total(&json_lines(&output), "page-faults", None) > 10.0, "{output}");
     }
     let mut careless = Command::new("bash");
-    careless.args(["-c", r#"trap '' CHLD; exec "$0" -e page-faults -- sh -c 'exit 7'"#, PMUTOP]);
+    careless
+        .args(["-c", r#"trap '' CHLD; exec "$0" -e page-faults -- sh -c 'exit 7'"#])
+        .arg(program());
     assert_eq!(outcome(&mut careless).0, 7, "with SIGCHLD ignored");
 }
 
 #[test]
 fn standard_output_carries_one_stream() {
-    if !may_count_own() {
-        return skip("this user may count nothing");
+    if !may_count() {
+        return;
     }
     let script = "echo out; echo err >&2";
     let (_, output, errors) = outcome(&mut with_script("--json", script));
@@ -53,8 +55,8 @@ fn standard_output_carries_one_stream() {
 
 #[test]
 fn a_closed_pipe_ends_quietly() {
-    if !may_count_own() {
-        return skip("this user may count nothing");
+    if !may_count() {
+        return;
     }
     let target = Load::gated("spin");
     for format in ["-b", "--csv", "--json"] {
@@ -74,8 +76,8 @@ fn a_closed_pipe_ends_quietly() {
 
 #[test]
 fn batch_options_write_rows_even_on_a_terminal() {
-    if !may_count_own() {
-        return skip("this user may count nothing");
+    if !may_count() {
+        return;
     }
     for format in ["-b", "--csv", "--json", "-o -"] {
         let mut terminal = Pty::spawn(&mut with_script(format, "true"), 200, 50);

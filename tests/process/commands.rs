@@ -30,13 +30,13 @@ fn it_inherits_none_of_pmutops_own_settings() {
         std::fs::remove_file(&path).unwrap();
         text
     };
-    let plain = settings(&[]);
+    let (plain, program) = (settings(&[]), program().display().to_string());
     assert!(plain.contains("333") && plain.contains("SigIgn"), "{plain}");
-    assert_eq!(settings(&[PMUTOP, "--"]), plain);
-    assert_eq!(settings(&[PMUTOP, "-o", "rows", "--record", "run", "--"]), plain);
+    assert_eq!(settings(&[&program, "--"]), plain);
+    assert_eq!(settings(&[&program, "-o", "rows", "--record", "run", "--"]), plain);
     let own = status_field(std::process::id(), "Cpus_allowed_list").unwrap();
     let pinned = plain.replace(&format!("list:\t{own}"), &format!("list:\t{cpu}"));
-    assert_eq!(settings(&[PMUTOP, "--pin", &cpu.to_string(), "--"]), pinned);
+    assert_eq!(settings(&[&program, "--pin", &cpu.to_string(), "--"]), pinned);
 }
 
 #[test]

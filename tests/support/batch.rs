@@ -1,6 +1,6 @@
 //! Runs pmutop with no terminal, as this user or an ordinary one, and adds up what it writes.
 
-use super::{die_with_test, load, of_type};
+use super::{die_with_test, load, may_count, of_type, program};
 use perf_event::{Builder, events::Software};
 use rustix::process::{Pid, Signal, geteuid, kill_process};
 use serde_json::Value;
@@ -10,11 +10,9 @@ use std::process::{Child, ChildStdout, Command, Stdio};
 use std::time::{Duration, Instant};
 use tempfile::TempDir;
 
-pub const PMUTOP: &str = env!("CARGO_BIN_EXE_pmutop");
-
 /// pmutop with arguments like `"-n 1 --json"`.
 pub fn pmutop(arguments: &str) -> Command {
-    let mut command = Command::new(PMUTOP);
+    let mut command = Command::new(program());
     command.args(arguments.split_whitespace()).stdin(Stdio::null());
     command
 }
@@ -24,11 +22,6 @@ pub fn outcome(command: &mut Command) -> (i32, String, String) {
     let output = die_with_test(command).output().unwrap();
     let text = |bytes| String::from_utf8(bytes).unwrap();
     (output.status.code().unwrap_or(-1), text(output.stdout), text(output.stderr))
-}
-
-/// Whether the kernel lets this user count their own processes.
-pub fn may_count_own() -> bool {
-    Builder::new(Software::PAGE_FAULTS).build().is_ok()
 }
 
 pub fn may_count_machine() -> bool {
@@ -143,10 +136,12 @@ impl Ordinary {
         let user = Self { folder: tempfile::tempdir().unwrap() };
         std::fs::set_permissions(&user.folder, PermissionsExt::from_mode(0o755)).unwrap();
         // A copy made in this process could leak its descriptor to a fork, and be too busy to run.
-        let copied = Command::new("cp").arg(PMUTOP).arg(load()).arg(user.folder.path()).status();
-        assert!(copied.unwrap().success());
+        for (from, name) in [(&*program(), "pmutop"), (load(), "load")] {
+            let copied = Command::new("cp").arg(from).arg(user.folder.path().join(name)).status();
+            assert!(copied.unwrap().success());
+        }
         let level = std::fs::read_to_string("/proc/sys/kernel/perf_event_paranoid").ok()?;
-        (may_count_own() && level.trim().parse::<i32>().ok()? <= 2).then_some(user)
+        (may_count() && level.trim().parse::<i32>().ok()? <= 2).then_some(user)
     }
 
     /// `pmutop` or `load`, and its arguments.

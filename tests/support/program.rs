@@ -10,7 +10,7 @@ use pmutop::recording::{ReadError, Reader};
 
 /// The program under test. `PMUTOP_PROGRAM` names another build, such as a release.
 pub fn program() -> PathBuf {
-    std::env::var_os("PMUTOP_PROGRAM").unwrap_or(super::PMUTOP.into()).into()
+    std::env::var_os("PMUTOP_PROGRAM").unwrap_or(env!("CARGO_BIN_EXE_pmutop").into()).into()
 }
 
 /// pmutop, to be run in `folder` with these arguments, like `"-n 1 --json"`.
@@ -30,7 +30,8 @@ pub fn output_of(command: &mut Command) -> String {
 
 /// Whether this user may count a process of their own. If not, the test is reported as skipped.
 pub fn may_count() -> bool {
-    let allowed = super::may_count_own();
+    let allowed =
+        perf_event::Builder::new(perf_event::events::Software::PAGE_FAULTS).build().is_ok();
     if !allowed {
         super::skip("this user may count nothing here");
     }

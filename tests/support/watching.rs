@@ -1,14 +1,14 @@
 //! What the tests of a watched process share.
 
-use super::{Batch, Load, Pty, Screen, may_count_own, pmutop, skip, status_field, two_cpus};
+use super::{Batch, Load, Pty, Screen, may_count, pmutop, skip, status_field, two_cpus};
 
 /// Two CPUs on which this user may count their own processes. Otherwise the test is skipped.
 pub fn cpus_to_watch() -> Option<[usize; 2]> {
-    let cpus = two_cpus().filter(|_| may_count_own());
+    let cpus = two_cpus();
     if cpus.is_none() {
-        skip("needs two CPUs, and a user who may count their own processes");
+        skip("needs two CPUs");
     }
-    cpus
+    cpus.filter(|_| may_count())
 }
 
 /// JSON lines about a load, ten times a second.
