@@ -136,6 +136,10 @@ fn with_no_pmu_software_events_stand_in_and_the_cause_is_named() {
         assert_eq!(rows.states("context-switches", 0), ["exact"]);
         let rows = Rows::of(&mut board, "-e cpu-clock -I 500 -n 1");
         rows.expect_clock("cpu-clock", 0, &["exact"], 3.0);
+        assert_near(number(rows.counts("cpu-clock", 0)[0], "time"), 1.0, 60.0);
+        // A wait of under a second must sleep too, whatever the C library's idea of a timespec.
+        board.ok("time -f '%U + %S < %e / 2' -o cost pmutop -I 500 -n 6");
+        board.ok(r#"awk "BEGIN { exit !($(cat cost)) }""#);
         let mut terminal = board.terminal("pmutop", 200, 40);
         terminal.wait_for(cause);
         terminal.wait_for("page-faults");

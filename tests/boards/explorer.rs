@@ -56,7 +56,7 @@ fn a_switch_that_fails_changes_nothing() {
     terminal.quit();
     let rows = Rows::of(&mut board, "--replay run");
     let counts = crate::support::of_type(&rows.0, "count");
-    assert!(counts.iter().all(|row| row["event"] == "cycles" && row["state"] == "exact"), "{rows}");
+    assert!(counts.iter().all(|row| row["event"] == "cycles" && row["coverage"] == 1.0), "{rows}");
 }
 
 #[test]

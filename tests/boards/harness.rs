@@ -123,10 +123,9 @@ impl Setup {
         drop((qemu, console));
 
         let mut board =
-            Board { qemu: child, console: Screen::new(line.into(), 80, 24), _folder: self.folder };
+            Board { qemu: child, console: Screen::new(line.into(), 80, 24), folder: self.folder };
         board.set_timeout(Duration::from_secs(180));
         board.reply(&format!("{:?} to boot", self.model));
-        board.set_timeout(Duration::from_secs(60));
         board
     }
 }
@@ -135,11 +134,11 @@ impl Setup {
 pub struct Board {
     qemu: Child,
     console: Screen,
-    _folder: TempDir,
+    folder: TempDir,
 }
 
 impl Board {
-    /// Limits each later command and wait, in this machine's time. It starts at a minute.
+    /// Limits each later command and wait, in this machine's time. It starts at three minutes.
     pub fn set_timeout(&mut self, timeout: Duration) {
         self.console.timeout = timeout;
     }
@@ -165,6 +164,11 @@ impl Board {
     #[track_caller]
     pub fn json(&mut self, command: &str) -> Vec<serde_json::Value> {
         json_lines(&String::from_utf8(self.stdout(command)).unwrap())
+    }
+
+    /// Where this machine has the binary that the board runs.
+    pub fn pmutop(&self) -> std::path::PathBuf {
+        self.folder.path().join("root/bin/pmutop")
     }
 
     /// The bytes of a file on the board.

@@ -4,6 +4,7 @@
 mod access;
 mod console;
 mod counting;
+mod disassembly;
 mod divider;
 mod doctor;
 mod explorer;

@@ -9,6 +9,8 @@ const TEN: &str = "r01,r02,r03,r04,r05,r06,r07,r09,r0a,r11";
 #[test]
 fn ten_codes_on_six_counters_are_each_scaled() {
     let mut board = Model::A15.boot();
+    // Until an interrupt has been seen, a stall of the host would make an interval suspect.
+    board.ok("pmutop -e cycles/period=10000000/ -n 1");
     let rows = Rows::of(&mut board, &format!("-e {TEN} -n 4"));
     for cpu in 0..2 {
         rows.expect_clock("r11", cpu, &["scaled"], 20.0);
