@@ -57,10 +57,10 @@ pub fn run() {
 
     heading(&["Keys", "to screen: median, worst"]);
     for (name, keys) in [
-        ("search", "/page fault"),
-        ("previewing events", "5jjjjjjjj"),
-        ("switching sets", "ssssss"),
-        ("process picker", "pload"),
+        ("search", "/,f,a,u,l,t"),
+        ("previewing events", "5,j,j,j,j,j,j,j,j"),
+        ("switching sets", "s,s,s,s,s,s"),
+        ("process picker", "p,l,o,a,d"),
     ] {
         row(
             name,
@@ -79,6 +79,10 @@ pub fn run() {
     ] {
         row(&format!("`{command}`"), [time(place.time(&[], command).wall_ns)]);
     }
+}
+
+pub fn on_boards() {
+    heading(&["Tool", "time"]);
     for (name, model, command) in [
         (
             "`pmutop sweep`, emulated ARM1176: 256 codes, two counters",

@@ -16,11 +16,12 @@ use std::process::ExitCode;
 
 use place::Place;
 
-const PARTS: [(&str, fn()); 4] = [
+const PARTS: [(&str, fn()); 5] = [
     ("board", || peers::compare(Place::exact_board())),
     ("machine", || peers::compare(Place::this_machine())),
     ("scale", scale::run),
     ("live", live::run),
+    ("tools", live::on_boards),
 ];
 
 fn main() -> ExitCode {

@@ -4,7 +4,7 @@ use crate::place::{Cost, Place, binaries};
 use crate::{bytes, heading, median, row, time};
 
 /// Through every view, twice.
-const KEYS: &str = "234561234561";
+const KEYS: &str = "2,3,4,5,6,1,2,3,4,5,6,1";
 
 pub fn compare(mut place: Place) {
     let on_board = place.folder().is_none();

@@ -20,6 +20,7 @@ const SHAPES: [(u32, usize, u32); 8] = [
     (4, 3, 1),
     (4, 3, 2000),
 ];
+const END: &str = "\x1b[F";
 const MINUTE: usize = 60;
 const DAY: usize = 86_400;
 
@@ -45,13 +46,13 @@ pub fn run() {
     for shape in SHAPES {
         record(&place, shape, 4 * MINUTE);
         let command = format!(
-            "COLUMNS=200 LINES=50 load meter 0 0.1 ']]]]{}' -- pmutop --replay recording",
-            "234561".repeat(3)
+            "COLUMNS=200 LINES=50 load meter 0 0.1 '{END}{}' -- pmutop --replay recording",
+            ",2,3,4,5,6,1".repeat(3)
         );
         let delays = place.cost(&[], &command).unwrap().keys_ns;
         row(
             &name(shape),
-            (4..10).map(|view| time(median(delays[view..].iter().copied().step_by(6)))),
+            (1..7).map(|view| time(median(delays[view..].iter().copied().step_by(6)))),
         );
     }
 
@@ -60,14 +61,16 @@ pub fn run() {
         "size",
         "to JSON",
         "peak memory",
-        "a minute forward",
-        "back",
+        "to its end",
+        "a minute back",
     ]);
     for (length, samples) in [("a minute", MINUTE), ("an hour", 60 * MINUTE), ("a day", DAY)] {
         let size = record(&place, SHAPES[1], samples);
         let batch = place.time(&[], "pmutop --replay recording --json");
-        let leaps =
-            place.cost(&[], "load meter 0 0.1 '][' -- pmutop --replay recording").unwrap().keys_ns;
+        let leaps = place
+            .cost(&[], &format!("load meter 0 0.1 '{END},[' -- pmutop --replay recording"))
+            .unwrap()
+            .keys_ns;
         row(
             length,
             [

@@ -21,8 +21,8 @@ struct Subject {
     bytes: usize,
 }
 
-/// Prints the command's start, its cost over `window` after `warm_up`, and how long each of `keys`
-/// takes to reach the screen.
+/// Prints the command's start, its cost over `window` after `warm_up`, and how long each of `keys`,
+/// a comma list, takes to reach the screen.
 pub fn watch(
     warm_up: Duration,
     window: Duration,
@@ -40,7 +40,8 @@ pub fn watch(
         after[at].saturating_sub(before[at]) as f64 / window.as_secs_f64()
     });
     let peak_kb = subject.peak_kb();
-    let delays: Vec<_> = keys.bytes().map(|key| subject.delay_ns(key)).collect();
+    let delays: Vec<_> =
+        keys.split(',').filter(|key| !key.is_empty()).map(|key| subject.delay_ns(key)).collect();
     println!(
         r#"{{"start_ns":{start_ns},"cpu_ns":{cpu_ns},"wakes":{wakes},"bytes":{bytes},"first_kb":{first_kb},"peak_kb":{peak_kb},"keys_ns":{delays:?}}}"#
     );
@@ -143,9 +144,9 @@ impl Subject {
     }
 
     /// Until the first byte of the frame, which is written in one piece.
-    fn delay_ns(&mut self, key: u8) -> u128 {
+    fn delay_ns(&mut self, key: &str) -> u128 {
         let started = Instant::now();
-        self.line.write_all(&[key]).unwrap();
+        self.line.write_all(key.as_bytes()).unwrap();
         self.receive(Duration::from_secs(20));
         let delay = started.elapsed().as_nanos();
         self.drain(SILENCE);
