@@ -149,7 +149,8 @@ impl ThreadCounters {
         if self.seats.iter().all(|seat| seat.step_ns == 0) {
             return;
         }
-        let enabled = self.read_enabled(setup).filter(|_| !after_exits);
+        let enabled = self.read_enabled(setup).map(|now| advance(&mut self.enabled_ns, now));
+        let enabled = enabled.filter(|_| !after_exits);
         self.leads_ns.iter_mut().for_each(|lead| *lead -= enabled.unwrap_or(0) as i64);
         let busy = self.seats.iter_mut().filter(|seat| seat.step_ns > 0);
         for tap in busy.flat_map(|seat| &mut seat.taps) {
@@ -179,16 +180,21 @@ impl ThreadCounters {
                 *own = (own.0.wrapping_add(count), own.1 + running);
             }
         }
-        let kept = |lead: i64| if enabled.is_some() { lead.max(0) } else { 0 };
-        self.leads_ns.iter_mut().for_each(|lead| *lead = kept(*lead));
+        let is_unknown = |lead: &i64| enabled.is_none() || *lead < 0;
+        let mut leads = self.leads_ns.iter().zip(&setup.series);
+        if leads.any(|(lead, series)| series.is_hardware() && is_unknown(lead)) {
+            // No lead can be longer than the family ran for while it was being read.
+            let longest = self.read_enabled(setup).unwrap_or(0).saturating_sub(self.enabled_ns);
+            let unknown = self.leads_ns.iter_mut().filter(|lead| is_unknown(lead));
+            unknown.for_each(|lead| *lead = longest as i64);
+        }
     }
 
     /// The hardware events share a clock, so the first one tells how far it has gone for all.
     fn read_enabled(&mut self, setup: &Setup) -> Option<u64> {
         let mut taps = self.seats.iter_mut().flat_map(|seat| &mut seat.taps);
         let first = taps.find(|tap| setup.series[tap.series].is_hardware())?;
-        let enabled = nanos(first.counter.read_full().ok()?.time_enabled());
-        Some(enabled.saturating_sub(std::mem::replace(&mut self.enabled_ns, enabled)))
+        Some(nanos(first.counter.read_full().ok()?.time_enabled()))
     }
 
     pub fn take_work(&mut self, tid: u32) -> Option<ThreadWork> {
