@@ -143,7 +143,8 @@ fn mips_counts_a_process_and_reads_its_records() {
     assert!(of_type(&rows.0, "migration").is_empty());
     assert_eq!(board.run("pmutop -b -- sh -c 'exit 7'").0, 7);
 
-    let mut terminal = board.terminal("pmutop -- load pingpong 600", 100, 30);
+    let run = "stty -g >before; pmutop -- load pingpong 600 && stty -g | cmp - before";
+    let mut terminal = board.terminal(run, 100, 30);
     terminal.wait_for("load[");
     terminal.send("3");
     // Only the switch records know of the second thread, which is given the second letter.

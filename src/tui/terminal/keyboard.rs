@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, IsTerminal, Read, Write};
-use std::os::fd::AsFd;
+use std::os::fd::{AsFd, AsRawFd};
 use std::sync::Mutex;
 use std::time::Duration;
 
@@ -43,7 +43,7 @@ impl Keyboard {
         // After a SIGSTOP the modes are whatever the shell left, and the first ones still stand.
         let now = tcgetattr(&self.line)?;
         let modes = self.raw(lock(&self.found).get_or_insert(now));
-        Ok(tcsetattr(&self.line, OptionalActions::Now, &modes)?)
+        set_modes(&self.line, &modes)
     }
 
     pub fn give_back(&self) {
@@ -51,7 +51,7 @@ impl Keyboard {
         let untouched = |now: Termios| now.local_modes == self.raw(&found).local_modes;
         // A shell that has the terminal again may have set modes of its own.
         if !self.is_in_background() || tcgetattr(&self.line).is_ok_and(untouched) {
-            let _ = tcsetattr(&self.line, OptionalActions::Now, &found);
+            let _ = set_modes(&self.line, &found);
         }
     }
 
@@ -70,6 +70,27 @@ impl Keyboard {
     }
 }
 
+/// On MIPS rustix assumes glibc's value of TCSANOW, and with musl makes a request that does not
+/// exist. There the C library sets the parts that pmutop ever changes.
+fn set_modes(line: impl AsFd, modes: &Termios) -> io::Result<()> {
+    if !cfg!(target_arch = "mips") {
+        return Ok(tcsetattr(line, OptionalActions::Now, modes)?);
+    }
+    let fd = line.as_fd().as_raw_fd();
+    let check = |status| if status == 0 { Ok(()) } else { Err(io::Error::last_os_error()) };
+    // SAFETY: zeros are a valid `termios`, and both calls get a pointer to a whole one.
+    unsafe {
+        let mut raw: libc::termios = std::mem::zeroed();
+        check(libc::tcgetattr(fd, &mut raw))?;
+        (raw.c_iflag, raw.c_oflag) = (modes.input_modes.bits(), modes.output_modes.bits());
+        (raw.c_cflag, raw.c_lflag) = (modes.control_modes.bits(), modes.local_modes.bits());
+        raw.c_cc[libc::VQUIT] = modes.special_codes[SpecialCodeIndex::VQUIT];
+        raw.c_cc[libc::VMIN] = modes.special_codes[SpecialCodeIndex::VMIN];
+        raw.c_cc[libc::VTIME] = modes.special_codes[SpecialCodeIndex::VTIME];
+        check(libc::tcsetattr(fd, libc::TCSANOW, &raw))
+    }
+}
+
 /// In `ssh board pmutop --record - | pmutop --replay -`, ssh polls the terminal too, and would take
 /// half the keys. With VMIN at its highest, poll() reports nothing while a blocking read of one byte
 /// still returns at once. crossterm also polls, so it gets the keys through a new standard input.
@@ -80,7 +101,7 @@ fn relay(mut line: File) -> io::Result<()> {
     let far = rustix::fs::open(name, OFlags::RDWR | OFlags::NOCTTY, Mode::empty())?;
     let mut modes = tcgetattr(&far)?;
     modes.make_raw();
-    tcsetattr(&far, OptionalActions::Now, &modes)?;
+    set_modes(&far, &modes)?;
     rustix::stdio::dup2_stdin(far)?;
     let (mut near, mut keys) = (File::from(near), [0; 4096]);
     let mut pass_on = move || {
