@@ -134,9 +134,15 @@ impl Planner<'_> {
         let armed = armed.filter(|(_, series)| series.event.trigger.is_some());
         let armed: Vec<_> = armed.map(|(index, series)| (index, series.event.clone())).collect();
         for (index, mut event) in armed {
-            for (code, cluster) in event.codes.iter_mut().zip(&self.host.board.clusters) {
-                if let Ok(code) = code {
-                    *code = overflow::sampling_code(code, cluster);
+            // A frequency is tested on the cycle counter, where profilers sample, and 0x11 does the
+            // counting. A period is not, since the divider would stretch it.
+            let by_frequency = matches!(event.trigger, Some(events::Trigger::Frequency(_)));
+            let codes = event.codes.iter_mut().zip(&mut self.setup.series[index].event.codes);
+            for ((armed, counting), cluster) in codes.zip(&self.host.board.clusters) {
+                let Ok(armed) = armed else { continue };
+                match overflow::general_cycles(armed, cluster).filter(|_| by_frequency) {
+                    Some(general) => *counting = Ok(general),
+                    None => *armed = overflow::sampling_code(armed, cluster),
                 }
             }
             self.add(event, Purpose::Overflow(index));

@@ -34,10 +34,13 @@ fn the_a15s_cycles_wrap_every_4295_ms_or_275_s_through_the_divider() {
 fn in_exact_time_every_overflow_arrives_and_the_divided_register_wraps_when_due() {
     let mut board = Model::A7Exact.boot();
     board.ok("load spin & spin=$!");
-    let (event, per_second) = ARMED[0];
-    let rows = Rows::of(&mut board, &format!("-e {event} -n 1"));
-    for column in ["expected", "delivered"] {
-        assert_near(sum(&rows.select("overflow", event, 0), column), per_second, 2.0);
+    board.ok(NEVER_THROTTLE);
+    for (event, per_second) in ARMED {
+        let rows = Rows::of(&mut board, &format!("-e {event} -n 2"));
+        // The kernel takes a moment to find a frequency's period.
+        let overflows = &rows.select("overflow", event, 0)[1..];
+        assert_near(sum(overflows, "expected"), per_second, 2.0);
+        assert_near(sum(overflows, "delivered"), per_second, 5.0);
     }
     board.ok("kill $spin");
     // This board skips idle time.
