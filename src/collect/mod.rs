@@ -3,6 +3,7 @@
 mod attach;
 pub mod bench;
 mod collector;
+mod control;
 mod counters;
 mod divider;
 mod family;
@@ -28,9 +29,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use collector::{Collector, Options, Target};
+pub use control::{Control, Listener, Reply, Request};
 pub use launch::{Launch, Streams};
 pub use plan::{Wish, why_nothing_counts};
-pub use sampler::{Control, Listener, Pace, Reply, Request, Sampler};
+pub use sampler::{Pace, Sampler};
 
 use crate::events::Kind;
 use crate::machine::{Access, Board, Root};

@@ -1,88 +1,23 @@
 //! The sampler's loop. It works to absolute deadlines, and never waits for a consumer.
 
-use std::os::fd::{AsFd, OwnedFd};
+use std::os::fd::AsFd;
 use std::process::ExitStatus;
-use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use anyhow::Result;
-use rustix::event::{EventfdFlags, PollFd, PollFlags, Timespec, eventfd, poll};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 use super::collector::{Collector, Replacement, Watched};
+use super::control::{Control, Listener, Reply, Request};
 use super::counters::Counters;
 use super::record::now;
-use crate::events::Event;
 use crate::locks::lock;
-use crate::machine::process::Task;
 use crate::sample::Sample;
 
 /// On a screen, the first figures after a change come this soon, and so does each of a preview's.
 const GLANCE_NS: u64 = 250_000_000;
 /// How often to look whether the target lives, on a kernel with no pidfd.
 const WATCH_NS: u64 = 100_000_000;
-
-pub enum Request {
-    Events(Vec<Event>),
-    /// `None` is the whole machine.
-    Target(Option<Task>),
-    /// Turns context-switch records on or off.
-    Records(bool),
-    /// Gives each of the target's present threads counters of its own.
-    SplitThreads,
-    Interval(Duration),
-    Pin(Option<Vec<u32>>),
-    Preview(Option<Event>),
-    ShowInterrupts(bool),
-    /// Writes the real divider bit.
-    Divider(bool),
-    /// Frees the PMU's counters, and answers with [`Reply::Suspended`].
-    Suspend,
-    Resume,
-    Stop,
-}
-
-pub enum Reply {
-    Done(String),
-    Refused(String),
-    Preview(Box<Sample>),
-    PreviewRefused(Box<Event>, String),
-    Suspended,
-}
-
-/// Where the sampler's output goes. Neither call may block.
-pub trait Listener {
-    fn sample(&mut self, sample: Sample);
-    fn reply(&mut self, reply: Reply);
-}
-
-/// The way to reach the sampler from other threads.
-#[derive(Clone)]
-pub struct Control(Arc<(Mutex<Vec<Request>>, OwnedFd)>);
-
-impl Control {
-    pub fn new() -> std::io::Result<Self> {
-        let bell = eventfd(0, EventfdFlags::CLOEXEC | EventfdFlags::NONBLOCK)?;
-        Ok(Self(Arc::new((Mutex::default(), bell))))
-    }
-
-    pub fn send(&self, request: Request) {
-        let mut waiting = lock(&self.0.0);
-        // Only the last of a run of previews is worth opening, and a stop waits for nothing.
-        waiting.retain(|earlier| match (&request, earlier) {
-            (_, Request::Stop) => true,
-            (Request::Preview(_), Request::Preview(_)) | (Request::Stop, _) => false,
-            _ => true,
-        });
-        waiting.push(request);
-        let _ = rustix::io::write(&self.0.1, &1u64.to_ne_bytes());
-    }
-
-    /// The requests so far.
-    pub fn take(&self) -> Vec<Request> {
-        let _ = rustix::io::read(&self.0.1, &mut [0; 8]);
-        std::mem::take(&mut lock(&self.0.0))
-    }
-}
 
 #[derive(Clone, Copy)]
 pub struct Pace {
@@ -187,7 +122,7 @@ impl<L: Listener> Sampler<L> {
             .filter(|_| counting);
         let all = [&self.collector.live].into_iter().chain(&self.preview).filter(|_| counting);
         let rings = all.flat_map(Counters::rings).map(AsFd::as_fd);
-        let fds = [self.control.0.1.as_fd()].into_iter().chain(pidfd.map(AsFd::as_fd)).chain(rings);
+        let fds = [self.control.bell()].into_iter().chain(pidfd.map(AsFd::as_fd)).chain(rings);
         let mut fds: Vec<_> = fds.map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN)).collect();
         // poll() may oversleep by a thousandth of its time-out, so a long wait ends early first.
         let left = until.saturating_sub(now());

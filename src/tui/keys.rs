@@ -1,4 +1,4 @@
-//! The one table of keys, from which dispatch, the key bar and the help all come.
+//! The one table of keys, from which both dispatch and the help come.
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 

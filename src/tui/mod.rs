@@ -7,6 +7,7 @@ mod dialogs;
 mod draw;
 mod explorer;
 mod journal;
+mod key_bar;
 mod keys;
 mod player;
 pub mod terminal;

@@ -6,6 +6,8 @@ use crate::place::Place;
 use crate::{bytes, heading, row, time};
 
 const EVENTS: &str = "task-clock,page-faults,context-switches";
+/// With 2,000 threads, a third event can pass the limit on open files.
+const TWO_EVENTS: &str = "task-clock,page-faults";
 
 pub fn run() {
     let mut place = Place::this_machine();
@@ -13,12 +15,10 @@ pub fn run() {
     for threads in [1, 100, 1000, 2000] {
         let target = format!("load threads {threads} 999");
         let commands = [
-            format!("pmutop -e {EVENTS} -I 1 -n 1 -p $!"),
-            format!("perf stat -e {EVENTS} -I 1 --interval-count 1 -p $!"),
+            format!("pmutop -e {TWO_EVENTS} -I 1 -n 1 -p $!"),
+            format!("perf stat -e {TWO_EVENTS} -I 1 --interval-count 1 -p $!"),
         ];
-        let costs = commands.map(|command| {
-            place.cost(&[&target], &format!("sleep 1; load time -- {command}")).unwrap()
-        });
+        let costs = commands.map(|command| place.time(&[&target], &command));
         row(&format!("{threads} threads"), costs.map(|cost| time(cost.wall_ns)));
     }
 
@@ -38,11 +38,15 @@ pub fn run() {
             "pmutop -I 10 --overwrite --record recording -o /dev/null",
         ),
         ("screen, 1 ms interval", "load noise 100", "pmutop -I 1"),
-        ("screen, 2,000 threads", "load threads 2000 999", "pmutop -p $!"),
+        (
+            "screen, 2,000 threads",
+            "load threads 2000 999",
+            &format!("pmutop -e {TWO_EVENTS} -p $!"),
+        ),
         (
             "perf stat, 2,000 threads",
             "load threads 2000 999",
-            &format!("perf stat -I 1000 -e {EVENTS} -p $!"),
+            &format!("perf stat -I 1000 -e {TWO_EVENTS} -p $!"),
         ),
         ("screen, constant switching", "load pingpong 999", "pmutop -p $!"),
     ];

@@ -92,10 +92,12 @@ impl Place {
         serde_json::from_str(self.output_beside(others, command)?.lines().last()?).ok()
     }
 
-    /// The quickest of three runs to the end.
+    /// The quickest of three runs to the end, once `others` have had time to start.
     pub fn time(&mut self, others: &[&str], command: &str) -> Cost {
-        let runs =
-            (0..3).map(|_| self.cost(others, &format!("load time -- {command}")).expect(command));
+        let pause = others.len();
+        let runs = (0..3).map(|_| {
+            self.cost(others, &format!("sleep {pause}; load time -- {command}")).expect(command)
+        });
         let best = runs.min_by(|a, b| a.wall_ns.total_cmp(&b.wall_ns)).unwrap();
         assert_eq!(best.status, 0, "{command}");
         best
