@@ -57,6 +57,8 @@ const ARMED: [(&str, f64); 2] = [("cycles/period=10000000/", 100.0), ("cycles/fr
 fn the_a15_delivers_what_a_period_or_a_frequency_asks() {
     let mut board = Model::A15.boot();
     board.ok(NEVER_THROTTLE);
+    // The kernel steers a frequency at each tick, and an idle CPU has none.
+    board.ok("taskset 1 load spin &");
     for (event, per_second) in ARMED {
         let rows = Rows::of(&mut board, &format!("-C 0 -e {event} -I 500 -n 10"));
         let overflows = rows.select("overflow", event, 0);
