@@ -273,6 +273,28 @@ impl Collector {
         Ok(notice)
     }
 
+    /// Lets go of the present target for another, or for the whole machine.
+    pub fn watch(&mut self, watched: Option<Watched>) {
+        let unpinned = if self.pinned.is_some() { "; the last target is unpinned" } else { "" };
+        let scope = match Watched::scope(watched.as_ref()) {
+            Scope::Machine => "the whole machine".into(),
+            Scope::Process { pid, name } => format!("{name}[{pid}]"),
+        };
+        self.notices.push(format!("now counting {scope}{unpinned}"));
+        self.unpin();
+        self.watched = watched;
+    }
+
+    pub fn note_end(&mut self) {
+        let Some(watched) = &mut self.watched else { return };
+        watched.ended = true;
+        let command =
+            self.command.as_mut().filter(|command| Arc::ptr_eq(&command.family, &watched.family));
+        let failure = command.and_then(Launched::status).filter(|status| !status.success());
+        let how = failure.map_or(String::new(), |status| format!(", with {status}"));
+        self.notices.push(format!("the target has ended{how}"));
+    }
+
     pub fn unpin(&mut self) {
         pin::release();
         self.pinned = None;

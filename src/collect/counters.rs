@@ -1,5 +1,6 @@
 //! The open counters of one setup, whatever its scope.
 
+use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
@@ -64,11 +65,27 @@ impl Counters {
         Self { setup: Arc::new(setup), bank, overflows, read_at: now(), longest_gap_ns: 0 }
     }
 
-    /// Frees the PMU for a successor. A target has too many descriptors to stop without losing counts.
-    pub fn make_way(&mut self) {
-        if matches!(self.bank, Bank::Machine(_)) {
+    /// The last read of these counters and the first of their successor's. Whatever may have fallen
+    /// between the two shows as a gap between their `read_at`.
+    pub fn hand_over(&mut self, next: &mut Self) {
+        let (Bank::Target(old), Bank::Target(new)) = (&mut self.bank, &mut next.bank) else {
+            self.read();
+            // Frees the PMU for the successor.
             self.set_enabled(false);
+            return next.read();
+        };
+        old.drain();
+        new.drain();
+        let (old_tids, new_tids) = (old.tids(), new.tids());
+        let before = std::mem::replace(&mut self.read_at, now());
+        // Thread by thread, since reading a thousand takes long enough to lose counts.
+        for &tid in old_tids.iter().chain(&new_tids).collect::<BTreeSet<_>>() {
+            old.read_threads(&self.setup, tid..=tid);
+            new.read_threads(&next.setup, tid..=tid);
         }
+        next.read_at = if old_tids == new_tids { self.read_at } else { now() };
+        self.finish_read(before);
+        next.overflows.drain();
     }
 
     /// Takes over from counters whose last sample has been taken.
@@ -103,6 +120,10 @@ impl Counters {
             Bank::Machine(cpus) => cpus.iter_mut().for_each(CpuCounters::read),
             Bank::Target(target) => target.read(&self.setup),
         }
+        self.finish_read(before);
+    }
+
+    fn finish_read(&mut self, before: u64) {
         // Here and not when the sample is taken, so that deliveries fall in their counts' interval.
         self.overflows.drain();
         self.longest_gap_ns = self.longest_gap_ns.max(now() - before);

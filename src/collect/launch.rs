@@ -105,6 +105,10 @@ impl Launch {
 }
 
 impl Launched {
+    pub fn status(&mut self) -> Option<ExitStatus> {
+        self.child.try_wait().ok()?
+    }
+
     /// The command's status, if it had ended by itself. Otherwise it and its children are asked to.
     pub fn finish(mut self) -> Option<ExitStatus> {
         let mut family = lock(&self.family);

@@ -186,8 +186,7 @@ impl<L: Listener> Sampler<L> {
     }
 
     fn target_ended(&mut self) {
-        self.collector.watched.iter_mut().for_each(|watched| watched.ended = true);
-        self.collector.notices.push("the target has ended".into());
+        self.collector.note_end();
         self.preview = None;
         self.end_interval();
         self.collector.unpin();
@@ -209,11 +208,7 @@ impl<L: Listener> Sampler<L> {
     /// Ends the interval and begins another on new counters, after `change`. The two sets are read
     /// back to back, since closing the old one takes long enough to lose counts.
     fn switch(&mut self, mut replacement: Replacement, change: impl FnOnce(&mut Collector)) {
-        if self.is_counting() {
-            self.collector.live.read();
-        }
-        self.collector.live.make_way();
-        replacement.counters.read();
+        self.collector.live.hand_over(&mut replacement.counters);
         if self.is_counting() {
             self.emit(false);
         }
@@ -263,10 +258,7 @@ impl<L: Listener> Sampler<L> {
                 let watched = task.map(|task| Watched::process(&self.collector.host, task));
                 let replacement = self.collector.with_target(watched.as_ref())?;
                 self.preview = None;
-                self.switch(replacement, |collector| {
-                    collector.unpin();
-                    collector.watched = watched;
-                });
+                self.switch(replacement, |collector| collector.watch(watched));
             }
             Request::Interval(interval) => {
                 self.pace.interval = interval;

@@ -218,11 +218,18 @@ impl Tracker {
         }
         self.book_idle(time);
         let slot_ns = std::mem::replace(&mut self.slot_ns, (pace_ns / SLOTS as u64).max(1));
-        self.interval_start = time;
+        let length_ns = time.saturating_sub(std::mem::replace(&mut self.interval_start, time));
         for track in &mut self.cpus {
-            let slots = std::mem::take(&mut track.slots).map(|slot| {
-                let percent = (slot.busy_ns * 100).div_ceil(slot_ns).min(100) as u8;
-                slot.leader.map(|(tid, name)| Slot { tid, name, percent })
+            let tallies = std::mem::take(&mut track.slots);
+            // An interval that was cut short is spread over all the slots, so that none looks idle.
+            let slots = std::array::from_fn(|index| {
+                let middle_ns = length_ns.min(slot_ns * SLOTS as u64) * (2 * index as u64 + 1)
+                    / (2 * SLOTS as u64);
+                let at = middle_ns / slot_ns;
+                let (tally, span_ns) =
+                    (&tallies[at as usize], (length_ns - at * slot_ns).clamp(1, slot_ns));
+                let percent = (tally.busy_ns * 100).div_ceil(span_ns).min(100) as u8;
+                tally.leader.clone().map(|(tid, name)| Slot { tid, name, percent })
             });
             let switches = std::mem::take(&mut track.switches);
             if counted.binary_search(&track.id).is_ok() {
@@ -261,6 +268,12 @@ mod tests {
             |lane: &Lane| lane.slots.clone().map(|slot| slot.map_or(0, |slot| slot.percent));
         assert_eq!(percents(&found.lanes[0]), [90, 0, 0, 0]);
         assert_eq!(percents(&found.lanes[1]), [0, 0, 50, 100]);
+    }
+
+    #[test]
+    fn an_interval_cut_short_shows_no_idle_slot() {
+        let found = tracker().take(130, 400, &[Some(7), None], &[0, 4]);
+        assert_eq!(found.lanes[0].slots.clone().map(|slot| slot.unwrap().percent), [100; SLOTS]);
     }
 
     #[test]

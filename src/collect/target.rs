@@ -1,6 +1,7 @@
 //! A target's counters and records, gathered from all its threads.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::RangeBounds;
 use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
@@ -123,14 +124,23 @@ impl TargetCounters {
 
     /// Drain first, so that it knows whether threads have ended.
     pub fn read(&mut self, setup: &Setup) {
-        let after_exits = self.reads_with_exits > 0 || self.rings.is_none();
+        self.read_threads(setup, ..);
         self.reads_with_exits = self.reads_with_exits.saturating_sub(1);
-        for (&tid, thread) in &mut self.threads {
+    }
+
+    pub fn read_threads(&mut self, setup: &Setup, tids: impl RangeBounds<u32>) {
+        let after_exits = self.reads_with_exits > 0 || self.rings.is_none();
+        for (&tid, thread) in self.threads.range_mut(tids) {
             thread.read(setup, after_exits, &mut self.totals, |cpu, ns| {
                 self.cpu_ns[cpu] += ns;
                 self.ran[cpu] = Some(tid);
             });
         }
+    }
+
+    /// The threads that have counters of their own.
+    pub fn tids(&self) -> Vec<u32> {
+        self.threads.keys().copied().collect()
     }
 
     /// Both sets hear of a move while both are open, and only the earlier one reports it.

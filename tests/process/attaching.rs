@@ -142,3 +142,29 @@ fn switching_events_a_thousand_times_leaks_nothing() {
     screen.wait_for("unpinned");
     assert!(!screen.text().contains("cannot"), "{}", screen.text());
 }
+
+#[test]
+fn opening_the_counters_again_loses_no_counts_however_many_threads_there_are() {
+    const FAULTS: f64 = 60_000.0;
+    let Some([cpu, _]) = cpus_to_watch() else { return };
+    let folder = tempfile::tempdir().unwrap();
+    let script = format!(
+        r#""$0" threads 60 60 & sleep 0.5; echo started; read go; exec "$0" faults {cpu}:{FAULTS}"#
+    );
+    let mut target = Pty::spawn(Command::new("sh").args(["-c", &script]).arg(load()), 80, 24);
+    target.wait_for("started");
+    let mut watcher = pmutop(&format!("-e page-faults --record run -p {}", target.pid()));
+    let mut screen = Pty::spawn(watcher.current_dir(&folder), 80, 24);
+    screen.wait_for("page-faults");
+    target.send("\n");
+    while target.is_running() {
+        screen.send("m");
+        screen.watch(std::time::Duration::from_millis(10));
+    }
+    screen.wait_for("ended");
+    screen.send("q");
+    screen.wait();
+    let rows = pmutop("--replay run --json").current_dir(&folder).output().unwrap().stdout;
+    let total = exact_total(&json_lines(&String::from_utf8(rows).unwrap()), "page-faults", None);
+    assert_near(total, FAULTS, 0.5);
+}

@@ -116,3 +116,13 @@ fn its_first_overflows_are_delivered() {
         assert!(expected > 5 && expected.abs_diff(delivered) <= 1, "{delivered} of {expected}");
     }
 }
+
+#[test]
+fn a_screen_that_ends_by_itself_leaves_its_figures_and_the_commands_failure() {
+    let Some(_) = cpus_to_watch() else { return };
+    let mut terminal = Pty::spawn(pmutop("-n 9 -e page-faults -- sh -c").arg("exit 3"), 80, 24);
+    terminal.wait();
+    assert!(terminal.is_restored());
+    let text = terminal.text();
+    assert!(text.contains("total") && text.contains("exit status: 3"), "{text}");
+}

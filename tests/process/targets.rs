@@ -127,7 +127,7 @@ fn a_row_that_includes_later_threads_says_so_until_they_are_split_off() {
     screen.send("6");
     screen.wait_for("ready");
     screen.send("4");
-    screen.wait_for("includes the threads that it started later");
+    screen.wait_for("includes threads that it started later");
     let text = screen.wait_for("+load");
     let pid = text.split_once("load[").unwrap().1.split(']').next().unwrap().parse().unwrap();
     // A change of interval shows once the split before it is done.
