@@ -1,5 +1,7 @@
 //! The screen, from a scripted source: snapshots, every size, random keys, and the bytes that draw it.
 
+#[path = "screens/changes.rs"]
+mod changes;
 mod scripted;
 
 use std::sync::Arc;

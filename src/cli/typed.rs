@@ -55,8 +55,11 @@ impl From<clap::Error> for Usage {
             .map(ToString::to_string);
         let hint = match (error.kind(), unknown) {
             (ErrorKind::UnknownArgument | ErrorKind::InvalidSubcommand, Some(word)) => {
+                let is_near = |tool: &&str| strsim::damerau_levenshtein(tool, &word) == 1;
                 if word.starts_with('-') {
                     "; `pmutop --help` lists the options".into()
+                } else if let Some(tool) = ["list", "sweep", "doctor"].into_iter().find(is_near) {
+                    format!("; did you mean `pmutop {tool}`, or the command in `pmutop -- {word}`?")
                 } else {
                     format!(
                         "; a command goes last, as in `pmutop -- {word}`, and list, sweep or doctor first"

@@ -143,12 +143,12 @@ impl Event {
     }
 
     /// Whether two events count in the same modes. With no modifier, an event asks for both.
-    pub(super) fn shares_mode(&self, other: &Event) -> bool {
+    pub fn shares_mode(&self, other: &Event) -> bool {
         self.mode.unwrap_or(Mode::All) == other.mode.unwrap_or(Mode::All)
     }
 
     /// The code that two events share on some cluster, if there is one.
-    pub(super) fn shared_code(&self, other: &Event) -> Option<&Code> {
+    pub fn shared_code(&self, other: &Event) -> Option<&Code> {
         let pairs = self.codes.iter().zip(&other.codes).filter(|_| self.kind == other.kind);
         pairs.filter_map(|(a, b)| a.as_ref().ok().zip(b.as_ref().ok())).find_map(|(a, b)| {
             let same = match a.number.zip(b.number).filter(|_| self.kind == Kind::Hardware) {

@@ -173,6 +173,12 @@ fn parse_mode(parts: &[&str]) -> Result<Option<Mode>, String> {
             "u" | "user" => user = true,
             "k" | "kernel" => kernel = true,
             "uk" | "ku" => (user, kernel) = (true, true),
+            word if word.len() > 6 || word.contains('_') => {
+                return Err(format!(
+                    "{} is not a modifier (:u, :k or :uk), and tracepoints are not supported",
+                    quoted(part)
+                ));
+            }
             _ => return Err(format!("{} is not a modifier; use :u, :k or :uk", quoted(part))),
         }
     }

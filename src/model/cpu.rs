@@ -7,6 +7,8 @@ use crate::sample::{CpuReading, Sample, Scope};
 /// Whether cycles count while a core sleeps depends on the core, so they give a clock rate only on
 /// a CPU that hardly slept.
 const BUSY_ENOUGH: f32 = 0.97;
+/// The machine's busy time comes in ticks of 10 ms, and a few of them prove nothing.
+const LONG_ENOUGH_NS: u64 = 190_000_000;
 const THROTTLED_BELOW: f32 = 0.93;
 
 /// The share of the interval that the CPU was busy, if its clock moved at all.
@@ -69,6 +71,9 @@ fn clock(frame: &Frame, cpu: usize, target_ns: u64) -> Option<Figure> {
     let machine_wide = frame.setup.scope == Scope::Machine;
     let least_busy = if machine_wide { BUSY_ENOUGH } else { 0.01 };
     let busy = frame.cpus[cpu].busy.filter(|&busy| busy >= least_busy)?;
+    if machine_wide && frame.interval_ns < LONG_ENOUGH_NS {
+        return None;
+    }
     // Read a little late, a target's time can pass a short interval's, which `busy` hides.
     let busy = if machine_wide { busy } else { target_ns as f32 / frame.interval_ns.max(1) as f32 };
     frame.setup.with_role(Role::Cycles).filter(|_| busy > 0.0).find_map(|(index, series)| {

@@ -191,6 +191,15 @@ impl Frame {
         Figure::ratio(&self.setup, ratio, over, under)
     }
 
+    /// A ratio over the CPUs that have both readings; an estimate if another has only one.
+    pub fn ratio_of_all(&self, ratio: &Ratio) -> Option<Figure> {
+        let pairs = self.row(ratio.over).iter().zip(self.row(ratio.under));
+        let both = pairs.filter_map(|(over, under)| over.rate.zip(under.rate));
+        let (over, under) = both.reduce(|sum, pair| (sum.0 + pair.0, sum.1 + pair.1))?;
+        let part = |series, value| Some(Figure { value, ..self.sum(series)? });
+        Figure::ratio(&self.setup, ratio, part(ratio.over, over)?, part(ratio.under, under)?)
+    }
+
     /// The rate over all CPUs; an estimate if a CPU that should have a reading has none.
     pub fn sum(&self, series: usize) -> Option<Figure> {
         let row = self.row(series);

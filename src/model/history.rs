@@ -9,7 +9,7 @@ pub const MOST_FRAMES: usize = 600;
 /// Reached first only with very many CPUs, events or threads.
 const MOST_BYTES: usize = 48 << 20;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct History {
     /// Oldest first, each with its size.
     frames: VecDeque<(Frame, usize)>,
@@ -28,6 +28,16 @@ impl History {
             self.dropped += 1;
         }
         self.frames.push_back((frame, bytes));
+    }
+
+    /// Whether the next frame may push the oldest out.
+    pub fn is_full(&self) -> bool {
+        self.frames.len() >= MOST_FRAMES
+            || self.bytes + 2 * self.frames.back().map_or(0, |(_, bytes)| *bytes) > MOST_BYTES
+    }
+
+    pub fn oldest_time(&self) -> u64 {
+        self.frames.front().map_or(0, |(frame, _)| frame.time_ns)
     }
 
     /// Puts a frame in the newest one's place.

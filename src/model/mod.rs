@@ -22,6 +22,9 @@ use crate::machine::{Board, format_cpu_list};
 use crate::sample::{Move, Reading, Sample, Scope};
 use judge::Evidence;
 
+/// A longer time between one interval and the next, as for a sweep, leaves a hole in the totals.
+const LONGEST_SEAM_NS: u64 = 1_000_000;
+
 pub struct Model {
     pub board: Arc<Board>,
     frame: Frame,
@@ -135,22 +138,37 @@ impl Model {
             };
         }
         let frame = &mut self.frame;
+        let has_counted = frame.interval_ns > 0;
+        let has_hole =
+            has_counted && sample.time_ns.saturating_sub(frame.time_ns) > LONGEST_SEAM_NS;
         let sources: Vec<_> = setup.series.iter().map(|series| frame.setup.find(series)).collect();
         let mut cells = Vec::with_capacity(sample.readings.len());
         for (source, readings) in sources.iter().zip(sample.readings.chunks(cpus.max(1))) {
             match source {
-                Some(old) => cells.extend(frame.row(*old)),
+                Some(old) => {
+                    cells.extend(frame.row(*old).iter().map(|cell| Cell {
+                        total_is_rough: cell.total_is_rough || has_hole,
+                        ..*cell
+                    }))
+                }
                 None => cells.extend(readings.iter().map(|reading| Cell {
                     state: judge::absence(reading.status).unwrap_or(State::Waiting),
+                    total_is_rough: has_counted,
                     ..Cell::default()
                 })),
             }
         }
-        if !Arc::ptr_eq(&frame.setup, setup) {
-            frame.overflows = vec![OverflowFigures::default(); sample.overflows.len()];
-        }
+        let accounts = setup.armed().flat_map(|(twin, _)| {
+            let (new, old) = (&setup.series[twin], &frame.setup.series);
+            let is_same = |(twin, _): (usize, _)| {
+                old[twin].continues(new) && old[twin].event.trigger == new.event.trigger
+            };
+            let (source, accounts) = (frame.setup.armed().position(is_same), &frame.overflows);
+            (0..cpus).map(move |cpu| source.map(|at| accounts[at * cpus + cpu]).unwrap_or_default())
+        });
+        frame.overflows = accounts.collect();
         if let Some(process) = &mut frame.process {
-            process.carry(&sources);
+            process.carry(&sources, has_hole);
             match &sample.switching {
                 Some(switching) => {
                     process.add_routes(switching);

@@ -21,6 +21,8 @@ pub struct ProcessFigures {
     pub off_cpu_ns: u64,
     pub longest_off_ns: u64,
     pub lost_records: u64,
+    /// For some of the time, switches were not recorded.
+    pub went_unrecorded: bool,
     /// One for each CPU of the setup.
     pub on_cpu: Vec<Tally>,
     /// The intervals with migrations, and those without.
@@ -134,8 +136,12 @@ impl ProcessFigures {
         Self { on_cpu: vec![Tally::default(); cpus], ..Self::default() }
     }
 
-    /// Follows a change of events: `sources` gives each new series's old position.
-    pub fn carry(&mut self, sources: &[Option<usize>]) {
+    /// Follows a change of events: `sources` gives each new series's old position. A hole spoils
+    /// the threads' totals, but no rate.
+    pub fn carry(&mut self, sources: &[Option<usize>], has_hole: bool) {
+        for thread in self.threads.values_mut().filter(|_| has_hole) {
+            Arc::make_mut(thread).work.sums.iter_mut().for_each(|sum| sum.estimated = true);
+        }
         let own = [&mut self.moved, &mut self.stayed, &mut self.unpinned, &mut self.pinned];
         let threads = self.threads.values_mut().map(|thread| &mut Arc::make_mut(thread).work);
         own.into_iter()
@@ -156,6 +162,7 @@ impl ProcessFigures {
     /// Gives what the user should be told.
     pub fn advance(&mut self, frame: &Frame, sample: &Sample, cpu_ns: &[u64]) -> Option<String> {
         self.lanes = sample.switching.as_ref().map(|switching| switching.lanes.clone());
+        self.went_unrecorded |= sample.switching.is_none();
         if let Some(switching) = &sample.switching {
             self.add_routes(switching);
             self.followed_ns = self.followed_ns.saturating_add(frame.interval_ns);

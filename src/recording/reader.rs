@@ -28,7 +28,7 @@ pub enum ReadError {
     CutShort(u64),
     #[error("damaged after {0} whole samples: {1}")]
     Damaged(u64, &'static str),
-    #[error("{0}")]
+    #[error(transparent)]
     Io(#[from] io::Error),
 }
 

@@ -111,6 +111,9 @@ fn options(monitor: &Monitor, root: &Root, board: &Board, interactive: bool) -> 
     let events = events::resolve(&names, board).map_err(|error| Usage(error.to_string()))?;
     let cpus = present(monitor.cpus.clone(), board)?.unwrap_or_else(|| all_cpus(board));
     let pin = present(monitor.pin.clone(), board)?;
+    if pin.as_ref().is_some_and(|pin| !pin.iter().any(|cpu| cpus.contains(cpu))) {
+        bail!(Usage("--pin and -C have no CPU in common, so nothing would be counted".into()));
+    }
     let target = match &monitor.process {
         Some(name) => Target::Process(process::find(root, name).map_err(anyhow::Error::msg)?),
         None if !monitor.command.is_empty() => {

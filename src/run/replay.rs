@@ -31,6 +31,9 @@ pub fn run(monitor: &Monitor, path: &Path) -> Result<ExitCode> {
     let divided = monitor.divider || reader.header.divided;
     match row_format(monitor) {
         Some(format) => write_rows(monitor, reader, &file, format, divided)?.context(name)?,
+        None if monitor.count.is_some() => {
+            bail!(Usage("a replay on the screen runs until q; -n needs -b, --csv or --json".into()))
+        }
         None => draw(monitor, reader, file, divided)?,
     }
     Ok(ExitCode::SUCCESS)

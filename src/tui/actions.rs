@@ -10,7 +10,7 @@ use super::explorer::Explorer;
 use super::keys::{self, Action};
 use super::views::View;
 use crate::collect::Request;
-use crate::events;
+use crate::events::{self, Event};
 use crate::sample::Scope;
 use crate::text::nanoseconds;
 
@@ -169,24 +169,7 @@ impl App {
                 self.request(Request::Suspend);
                 self.show(View::Events);
             }
-            Action::NextSet => {
-                let sets = events::sets(board);
-                self.set = (self.set + 1) % sets.len().max(1);
-                match sets.get(self.set).map(|set| (set.name, events::resolve(&set.events, board)))
-                {
-                    Some((name, Ok(events))) => {
-                        let names: Vec<_> = sets
-                            .iter()
-                            .map(|set| {
-                                if set.name == name { format!("[{name}]") } else { set.name.into() }
-                            })
-                            .collect();
-                        self.request(Request::Events(events));
-                        self.say(format!("event set: {}", names.join("  ")));
-                    }
-                    _ => self.complain("this machine has no set of events".into()),
-                }
-            }
+            Action::NextSet => self.next_set(),
             Action::Slower | Action::Faster => {
                 let mut steps = INTERVALS_MS.into_iter().map(|ms| ms * 1_000_000);
                 let now_ns = self.interval_ns.unwrap_or(frame.pace_ns);
@@ -205,6 +188,32 @@ impl App {
             }
             _ => {}
         }
+    }
+
+    /// Steps through the named sets, and then the user's own events if those were none of them.
+    fn next_set(&mut self) {
+        let (board, setup) = (self.timeline.board(), &self.timeline.newest().setup);
+        let countable = |event: &Event| event.codes.iter().any(Result::is_ok);
+        let named = events::sets(board).into_iter().filter_map(|set| {
+            let events = events::resolve(&set.events, board).ok()?;
+            Some((set.name, events.into_iter().filter(countable).collect::<Vec<_>>()))
+        });
+        let mut sets: Vec<_> = named.collect();
+        let open = setup.chosen().filter(|(_, series)| series.is_open());
+        let present: Vec<_> = open.map(|(_, series)| series.event.clone()).collect();
+        if !present.is_empty() && sets.iter().all(|(_, events)| *events != present) {
+            self.own_events = Some(present);
+        }
+        sets.extend(self.own_events.clone().map(|events| ("yours", events)));
+        self.set = (self.set + 1) % sets.len().max(1);
+        let Some((_, events)) = sets.get(self.set) else {
+            return self.complain("this machine has no set of events".into());
+        };
+        self.request(Request::Events(events.clone()));
+        let names = sets.iter().enumerate().map(|(at, (name, _))| {
+            if at == self.set { format!("[{name}]") } else { (*name).into() }
+        });
+        self.say(format!("event set: {}", names.collect::<Vec<_>>().join("  ")));
     }
 
     fn show(&mut self, view: View) {

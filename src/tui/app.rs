@@ -62,6 +62,8 @@ pub struct App {
     /// The thread table's column, and the next set of events.
     pub(super) sort: usize,
     pub(super) set: usize,
+    /// The events that a set replaced.
+    pub(super) own_events: Option<Vec<crate::events::Event>>,
     /// The last interval asked for, which the samples may not show yet.
     pub(super) interval_ns: Option<u64>,
     /// Built when the Events view is first shown.
@@ -90,6 +92,7 @@ impl App {
             divided,
             sort: 0,
             set: 0,
+            own_events: None,
             interval_ns: None,
             explorer: None,
             dialog: None,
@@ -107,6 +110,9 @@ impl App {
     pub fn sample(&mut self, sample: Sample) {
         let (is_first, setup) = (self.timeline.newest().cpus.is_empty(), sample.setup.clone());
         let new_scope = setup.scope != self.timeline.newest().setup.scope;
+        if !matches!(self.source, Source::File(_)) {
+            self.timeline.hold_paused_frame();
+        }
         self.timeline.push(sample, self.divided);
         let Source::Live(live) = &self.source else { return };
         if is_first
@@ -225,6 +231,7 @@ impl App {
     pub(super) fn keep_preview(&mut self) {
         let wanted = self.view == View::Events
             && self.live().is_some()
+            && !self.timeline.newest().target_ended
             && !matches!(self.dialog, Some(Dialog::Sweep(_)));
         let setup = &self.timeline.newest().setup;
         if let Some(event) =

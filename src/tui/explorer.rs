@@ -10,7 +10,7 @@ use super::keys::{self, Action};
 use super::timeline::Timeline;
 use crate::collect::Request;
 use crate::events::search::{Offer, code_in, offers, search};
-use crate::events::{self, Event, MAX_EVENTS};
+use crate::events::{self, Event, MAX_EVENTS, catalogue};
 use crate::machine::{Board, Driver};
 use crate::model::Frame;
 use crate::probe::sweep::{Sweep, Verdict};
@@ -101,13 +101,13 @@ impl Explorer {
             }
             List::Codes(_) => {
                 let (code, raw) = (Some(row as u64), format!("r{row:02x}"));
+                let core = catalogue::for_cluster(&self.board.clusters[self.cluster]);
+                let undocumented = match core.and_then(|core| core.by_code(row as u64)) {
+                    Some(_) => "documented, but this PMU does not offer it",
+                    None => "not documented for this core",
+                };
                 let documented = self.offers.iter().find(|offer| offer.code == code);
-                (
-                    documented
-                        .cloned()
-                        .unwrap_or_else(|| plain(&raw, code, "not documented for this core")),
-                    raw,
-                )
+                (documented.cloned().unwrap_or_else(|| plain(&raw, code, undocumented)), raw)
             }
             List::Typed => (plain(self.query.trim(), None, "as typed"), self.query.clone()),
         }
@@ -126,7 +126,9 @@ impl Explorer {
         setup
             .chosen()
             .find(|(_, series)| {
-                series.event.codes == event.codes && series.event.mode == event.mode
+                series.event.shares_mode(event)
+                    && (series.event.codes == event.codes
+                        || series.event.shared_code(event).is_some())
             })
             .map(|(index, _)| index)
     }

@@ -75,6 +75,14 @@ fn show(mut app: App, theme: Theme, inbox: &Mailbox<Message>) -> io::Result<()> 
         let urgent = !mail.messages.is_empty();
         mail.samples.drain(..).for_each(|sample| app.sample(sample));
         mail.messages.drain(..).for_each(|message| app.message(message));
+        if mail.closed && terminal::is_taken() {
+            // The run has ended by itself, as with -n, so its last figures stay in sight.
+            app.draw(&mut canvas);
+            terminal::leave();
+            let text = canvas.text();
+            let above_key_bar = text.trim_end().rfind('\n').map_or(0, |end| end + 1);
+            terminal::say(&text[..above_key_bar]);
+        }
         if app.wants_to_quit || mail.closed {
             return Ok(());
         }

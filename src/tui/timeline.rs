@@ -10,6 +10,8 @@ use crate::sample::Sample;
 pub struct Timeline {
     model: Model,
     history: History,
+    /// The history as it was before the paused frame, or its charts, began to fall out of it.
+    held: Option<History>,
     pub journal: Journal,
     /// The number of the frame that the screen is frozen on.
     pub paused_at: Option<u64>,
@@ -20,6 +22,7 @@ impl Timeline {
         Self {
             model: Model::new(board),
             history: History::default(),
+            held: None,
             journal: Journal::default(),
             paused_at: None,
         }
@@ -44,6 +47,22 @@ impl Timeline {
         self.journal.record(frame, step, divided);
     }
 
+    /// Call it before a sample that comes whether or not the screen is paused.
+    pub fn hold_paused_frame(&mut self) {
+        if self.paused_at.is_none() {
+            self.held = None;
+        } else if self.history.is_full() && std::ptr::eq(self.shown(), &self.history) {
+            self.held = Some(self.history.clone());
+        }
+    }
+
+    /// The history that has the frame on the screen.
+    fn shown(&self) -> &History {
+        let has_it =
+            |held: &&History| self.paused_at.is_some_and(|at| held.numbers().contains(&at));
+        self.held.as_ref().filter(has_it).unwrap_or(&self.history)
+    }
+
     pub fn reset(&mut self) {
         self.model.reset();
         self.history.amend(self.model.frame().clone());
@@ -55,7 +74,7 @@ impl Timeline {
 
     /// The frame on the screen, and those before it.
     pub fn frames(&self) -> impl Iterator<Item = &Frame> + Clone {
-        self.history.back_from(self.paused_at.unwrap_or(u64::MAX))
+        self.shown().back_from(self.paused_at.unwrap_or(u64::MAX))
     }
 
     pub fn frame(&self) -> &Frame {
@@ -63,24 +82,24 @@ impl Timeline {
     }
 
     pub fn oldest_time(&self) -> u64 {
-        self.history.back_from(0).next().map_or(0, |frame| frame.time_ns)
+        self.history.oldest_time()
     }
 
     /// Freezes the screen on the last frame at or before this time, or else on the oldest.
     pub fn pause_at(&mut self, time_ns: u64) {
-        let numbers = self.history.numbers();
-        let later =
-            self.history.back_from(u64::MAX).take_while(|frame| frame.time_ns > time_ns).count();
+        let history =
+            self.held.as_ref().filter(|_| time_ns < self.oldest_time()).unwrap_or(&self.history);
+        let numbers = history.numbers();
+        let later = history.back_from(u64::MAX).take_while(|frame| frame.time_ns > time_ns).count();
         self.paused_at = Some(numbers.end.saturating_sub(later as u64 + 1).max(numbers.start));
     }
 
     /// The time of the frame after the one on the screen.
     pub fn next_time(&self) -> Option<u64> {
         let shown = self.frame().time_ns;
-        self.history
-            .back_from(u64::MAX)
-            .map(|frame| frame.time_ns)
-            .take_while(|&time| time > shown)
-            .last()
+        [self.shown(), &self.history].into_iter().find_map(|history| {
+            let times = history.back_from(u64::MAX).map(|frame| frame.time_ns);
+            times.take_while(|&time| time > shown).last()
+        })
     }
 }

@@ -45,6 +45,8 @@ fn bad_options_are_usage_errors() {
         ("sleep 1", "`pmutop -- sleep`"),
         ("-e page-faults sleep 1", "`pmutop -- sleep`"),
         ("doctr", "doctor"),
+        ("lsit", "did you mean `pmutop list`"),
+        ("--replay assets/demo.pmutop -n 2", "-n needs -b"),
         ("--replay x -e cycles", "cannot be used with"),
         ("--record -", "not a terminal"),
         ("list --core z80", "unknown core 'z80'"),
@@ -54,6 +56,9 @@ fn bad_options_are_usage_errors() {
     }
     refused(pmutop("-p").arg(" "), 2, "give a PID or a name");
     refused(pmutop("-C").arg(""), 2, "no CPU is named");
+    if let Some([a, b]) = two_cpus() {
+        refused(&mut pmutop(&format!("-C {a} --pin {b} -- true")), 2, "no CPU in common");
+    }
 }
 
 #[test]
@@ -67,6 +72,7 @@ fn a_bad_event_names_the_part_that_is_wrong() {
         ("0xZZ", "only hex digits"),
         ("11", "0x11 for hex 11, or 0x0b for decimal"),
         ("cycles:x", "'x' is not a modifier"),
+        ("sched:sched_switch", "tracepoints are not supported"),
         ("nopmu/event=1/", "no PMU is called 'nopmu'"),
         ("cpu/event=/", "event=''"),
         ("page-faults/period=0/", "least allowed is period=1"),

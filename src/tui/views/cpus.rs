@@ -4,7 +4,7 @@ use super::figures::{self, cpu_column, marked, missing, number, open_series, pla
 use super::series::{self, Layout};
 use crate::events::Role;
 use crate::model::wraps::events_per_tick;
-use crate::model::{CpuFigures, Figure, Frame};
+use crate::model::{CpuFigures, Frame};
 use crate::sample::Series;
 use crate::text::{percent, scaled};
 use crate::tui::app::App;
@@ -127,10 +127,9 @@ fn draw_table(page: &mut Page, app: &App, rates: bool) {
         columns.push(Column::number("claimed", 8, 2, move |cpu| of_cpu(cpu, &claimed)));
     }
     for (position, ratio) in ratios(frame).enumerate() {
-        let of_all = move || {
-            Figure::ratio(&frame.setup, ratio, frame.sum(ratio.over)?, frame.sum(ratio.under)?)
+        let figure = move |cpu| {
+            number(if cpu < cpus { frame.ratio(ratio, cpu) } else { frame.ratio_of_all(ratio) })
         };
-        let figure = move |cpu| number(if cpu < cpus { frame.ratio(ratio, cpu) } else { of_all() });
         columns.push(Column::number(&ratio.label, 5, if position < 2 { 2 } else { 4 }, figure));
     }
     let migrations = |cpu: &CpuFigures| plain(cpu.migrations.map(|rate| scaled(rate, "")));

@@ -6,12 +6,13 @@ use crate::model::{Figure, Frame, ProcessFigures, Tally};
 use crate::text::{count, percent, scaled};
 use crate::tui::draw::{Column, Ink, Page, Table};
 
-pub fn draw(page: &mut Page, frame: &Frame, process: &ProcessFigures) {
+pub fn draw(page: &mut Page, frame: &Frame, process: &ProcessFigures, all_cpus: usize) {
+    let title = if frame.cpus.len() < all_cpus { "among -C CPUs" } else { "share of time" };
     let all_ns = process.on_cpu.iter().map(|tally| tally.cpu_ns as f32).sum::<f32>().max(1.0);
     let share = |cpu: usize| process.on_cpu[cpu].cpu_ns as f32 / all_ns;
     let mut columns = vec![
         cpu_column(frame),
-        Column::drawn("share of time", 13, page.width().saturating_sub(66) / 2, 3, |pen, cpu| {
+        Column::drawn(title, 13, page.width().saturating_sub(66) / 2, 3, |pen, cpu| {
             pen.gauge(share(cpu), Some(Ink::shade(4, 2)))
         }),
         Column::number("", 4, 1, |cpu| plain(Some(percent(share(cpu))))),
@@ -25,7 +26,8 @@ pub fn draw(page: &mut Page, frame: &Frame, process: &ProcessFigures) {
 
     let mut kinds = vec![("with migrations", &process.moved), ("without", &process.stayed)];
     if process.pinned.intervals > 0 {
-        kinds.extend([("before the pin", &process.unpinned), ("pinned", &process.pinned)]);
+        let unpinned = if frame.pinned.is_some() { "before the pin" } else { "unpinned" };
+        kinds.extend([(unpinned, &process.unpinned), ("pinned", &process.pinned)]);
     }
     let enough = |row: usize| Some(kinds[row].1).filter(|tally| tally.is_enough());
     let mut columns = vec![
@@ -37,6 +39,12 @@ pub fn draw(page: &mut Page, frame: &Frame, process: &ProcessFigures) {
     ];
     columns.extend(work_columns(frame, &enough));
     Table::new(page, columns).titles(page, true).rows(page, kinds.len());
+    if ratios(frame).next().is_none() {
+        page.paragraph(
+            "Here an event's rate is for a second of the target's CPU time.",
+            Ink::MUTED,
+        );
+    }
     if kinds.iter().any(|(_, tally)| !tally.is_enough()) {
         page.paragraph("Too little data to compare: each kind needs three intervals.", Ink::MUTED);
     }

@@ -54,6 +54,7 @@ pub fn draw(page: &mut Page, app: &App) {
         _ if app.live().is_none() => {
             ("A replay holds only the events that were recorded.", Ink::MUTED)
         }
+        _ if frame.target_ended => ("The target has ended; p chooses another.", Ink::MUTED),
         _ => ("", Ink::MUTED),
     };
     page.heading("live", "");

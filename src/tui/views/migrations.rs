@@ -23,7 +23,7 @@ pub fn draw(page: &mut Page, app: &App) {
         page.heading("timeline", "");
         page.paragraph("Context-switch records are off, so single migrations are not seen. The m key turns them on.", Ink::MUTED);
     }
-    effects::draw(page, frame, process);
+    effects::draw(page, frame, process, app.timeline.board().cpus.len());
 }
 
 fn draw_machine(page: &mut Page, app: &App) {
@@ -189,6 +189,9 @@ fn draw_routes(page: &mut Page, app: &App, process: &ProcessFigures) {
                 &format!("and more: {} records lost", count(process.lost_records)),
                 Ink::TROUBLE,
             );
+        }
+        if process.went_unrecorded {
+            pen.end_label("not counting the time with records off", Ink::WARNING);
         }
         if sum(true) > 0 {
             pen.end_label(&format!("* {} between clusters", count(sum(true))), Ink::WARNING);

@@ -23,7 +23,7 @@ pub fn draw(page: &mut Page, app: &App) {
     page.heading("threads", &format!("{} have run; totals, sorted by {sort_name}", threads.len()));
     if threads.iter().any(|(_, thread)| thread.has_offspring) {
         page.paragraph(
-            "+ includes the threads that it started later; Enter splits them off.",
+            "+ includes threads that it started later; Enter counts them apart from now.",
             Ink::MUTED,
         );
     }
