@@ -24,6 +24,8 @@ pub enum Model {
     A9,
     /// Two CPUs; cycles and 0x11 count 1 GHz, overflows interrupt, and instructions read zero.
     A15,
+    /// One such CPU in exact time, like `A7Exact`, for figures that this machine's speed would blur.
+    A15Exact,
     A15NoPmu,
     /// As `A15`, but the 32-bit counters wrap in silence.
     A15NoInterrupt,
@@ -47,6 +49,7 @@ impl Model {
             Self::A8 => "a8",
             Self::A9 => "a9",
             Self::A15 => "a15",
+ Self::A15Exact => "a15-exact",
             Self::A15NoPmu => "a15-no-pmu",
             Self::A15NoInterrupt => "a15-no-interrupt",
             Self::A7Exact => "a7",

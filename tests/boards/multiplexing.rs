@@ -7,6 +7,13 @@ use crate::support::assert_near;
 const TEN: &str = "r01,r02,r03,r04,r05,r06,r07,r09,r0a,r11";
 
 #[test]
+fn in_exact_time_every_scaled_count_is_within_3_percent() {
+    let mut board = Model::A15Exact.boot();
+    let rows = Rows::of(&mut board, &format!("-e {TEN} -n 4"));
+    rows.expect_clock("r11", 0, &["scaled"], 3.0);
+}
+
+#[test]
 fn ten_codes_on_six_counters_are_each_scaled() {
     let mut board = Model::A15.boot();
     // Until an interrupt has been seen, a stall of the host would make an interval suspect.
@@ -14,12 +21,6 @@ fn ten_codes_on_six_counters_are_each_scaled() {
     let rows = Rows::of(&mut board, &format!("-e {TEN} -n 4"));
     for cpu in 0..2 {
         rows.expect_clock("r11", cpu, &["scaled"], 20.0);
-        // The host can stall the emulator while it is switching counters, so the best interval is judged.
-        let rates = rows
-            .counts("r11", cpu)
-            .into_iter()
-            .map(|row| number(row, "count") / number(row, "interval"));
-        assert_near(rates.reduce(f64::max).unwrap(), 1e9, 3.0);
         let coverage = |event| number(rows.counts(event, cpu)[0], "coverage");
         TEN.split(',').for_each(|event| assert_eq!(rows.states(event, cpu), ["scaled"]));
         assert_near(TEN.split(',').map(coverage).sum(), 6.0, 10.0);
