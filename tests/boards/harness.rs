@@ -49,7 +49,7 @@ impl Model {
             Self::A8 => "a8",
             Self::A9 => "a9",
             Self::A15 => "a15",
- Self::A15Exact => "a15-exact",
+            Self::A15Exact => "a15-exact",
             Self::A15NoPmu => "a15-no-pmu",
             Self::A15NoInterrupt => "a15-no-interrupt",
             Self::A7Exact => "a7",

@@ -125,3 +125,11 @@ fn a_few_ticks_of_busy_time_give_no_clock() {
         "{text}"
     );
 }
+
+#[test]
+fn a_counter_that_was_never_usable_has_no_total() {
+    let mut session = Session::new(Script::machine(&board("cortex-a53", 1), "cycles"), 0);
+    let sample = session.script.interval(SECOND, |_| 1.0, |_, _| 0);
+    session.app.sample(sample);
+    assert!(session.line_with("cycles 0x11").contains("total -"));
+}

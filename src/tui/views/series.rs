@@ -155,10 +155,11 @@ pub fn draw(
         // The meaning comes before the lesser figures, since it says what all of them are.
         let keep = width_of(&meaning).min(28) + 2;
         note("all", marked(frame.sum(index), |sum| in_ticks(sum, "/s")), 0);
-        let mut lesser = [
-            ("top", (in_ticks(top, ""), Ink::MUTED)),
-            ("total", figures::total(series, Some(frame.total(index)))),
-        ];
+        // With no usable reading there is no total, not even a rough zero.
+        let total = Some(frame.total(index))
+            .filter(|total| total.value > 0.0 || row.iter().any(|cell| cell.rate.is_some()));
+        let mut lesser =
+            [("top", (in_ticks(top, ""), Ink::MUTED)), ("total", figures::total(series, total))];
         // A target's totals outlast it, so they matter more than the scale.
         if frame.process.is_some() {
             lesser.reverse();
