@@ -3,7 +3,7 @@
 use crate::harness::Model;
 use crate::peers::key_delays;
 use crate::place::Place;
-use crate::{bytes, heading, row, time};
+use crate::{bytes, heading, row, several, time};
 
 const EVENTS: &str = "task-clock,page-faults,context-switches";
 /// With 2,000 threads, a third event can pass the limit on open files.
@@ -19,7 +19,7 @@ pub fn run() {
             format!("perf stat -e {TWO_EVENTS} -I 1 --interval-count 1 -p $!"),
         ];
         let costs = commands.map(|command| place.time(&[&target], &command));
-        row(&format!("{threads} threads"), costs.map(|cost| time(cost.wall_ns)));
+        row(&several(threads, "thread"), costs.map(|cost| time(cost.wall_ns)));
     }
 
     heading(&["Running", "CPU time a second", "peak memory after 5 s", "after 15 s"]);

@@ -56,6 +56,10 @@ fn bytes(count: f64) -> String {
     pmutop::text::scaled(count as f32, "B").into()
 }
 
+fn several(count: u32, thing: &str) -> String {
+    format!("{count} {thing}{}", if count == 1 { "" } else { "s" })
+}
+
 fn median(values: impl IntoIterator<Item = f64>) -> f64 {
     let mut values = Vec::from_iter(values);
     values.sort_by(f64::total_cmp);

@@ -7,7 +7,7 @@ use pmutop::recording::{Header, Writer};
 
 use crate::place::Place;
 use crate::scripted::{Script, board};
-use crate::{bytes, heading, median, row, time};
+use crate::{bytes, heading, median, row, several, time};
 
 /// CPUs, events, and the target's threads or none for the whole machine.
 const SHAPES: [(u32, usize, u32); 8] = [
@@ -85,10 +85,8 @@ pub fn run() {
 }
 
 fn name((cpus, events, threads): (u32, usize, u32)) -> String {
-    match threads {
-        0 => format!("{cpus} CPUs, {events} events"),
-        _ => format!("{cpus} CPUs, {events} events, {threads} threads"),
-    }
+    let machine = format!("{}, {events} events", several(cpus, "CPU"));
+    if threads == 0 { machine } else { format!("{machine}, {}", several(threads, "thread")) }
 }
 
 /// Writes the file `recording`, and gives its size.

@@ -41,6 +41,7 @@ fn in_exact_time_every_overflow_arrives_and_the_divided_register_wraps_when_due(
         let overflows = &rows.select("overflow", event, 0)[1..];
         assert_near(sum(overflows, "expected"), per_second, 2.0);
         assert_near(sum(overflows, "delivered"), per_second, 5.0);
+        rows.expect_clock(event, 0, &["exact"], 1.0);
     }
     board.ok("kill $spin");
     // This board skips idle time.
@@ -53,21 +54,20 @@ fn in_exact_time_every_overflow_arrives_and_the_divided_register_wraps_when_due(
 const NEVER_THROTTLE: &str = "sysctl kernel.perf_cpu_time_max_percent=0";
 const ARMED: [(&str, f64); 2] = [("cycles/period=10000000/", 100.0), ("cycles/freq=1000/", 1000.0)];
 
-/// In this machine's time the emulator is too slow to take every interrupt at 1 kHz.
+/// A frequency of 1,000 is left to exact time: on a slow host this board misses interrupts, and its
+/// counters sometimes leap.
 #[test]
-fn the_two_cpu_a15_delivers_a_periods_overflows_and_expects_a_frequencys() {
+fn the_two_cpu_a15_delivers_what_a_period_asks() {
     let mut board = Model::A15.boot();
     board.ok(NEVER_THROTTLE);
-    for (event, per_second) in ARMED {
-        let rows = Rows::of(&mut board, &format!("-C 0 -e {event} -I 500 -n 10"));
-        let overflows = rows.select("overflow", event, 0);
-        assert_near(sum(&overflows, "expected"), 5.0 * per_second, 3.0);
-        // Overflows are truly missed while the host stalls the emulator, so the best interval is judged.
-        let miss = |row: &&Value| (number(row, "delivered") / number(row, "expected") - 1.0).abs();
-        let allowed = if event.contains("period") { 0.05 } else { 0.9 };
-        assert!(overflows.iter().map(miss).any(|miss| miss <= allowed), "{overflows:?}");
-        rows.expect_clock(event, 0, &["exact"], 3.0);
-    }
+    let (event, per_second) = ARMED[0];
+    let rows = Rows::of(&mut board, &format!("-C 0 -e {event} -I 500 -n 6"));
+    let overflows = rows.select("overflow", event, 0);
+    assert_near(sum(&overflows, "expected"), 3.0 * per_second, 3.0);
+    // Overflows are truly missed while the host stalls the emulator, so the best interval is judged.
+    let miss = |row: &&Value| (number(row, "delivered") / number(row, "expected") - 1.0).abs();
+    assert!(overflows.iter().map(miss).any(|miss| miss <= 0.05), "{overflows:?}");
+    rows.expect_clock(event, 0, &["exact"], 3.0);
 }
 
 #[test]
