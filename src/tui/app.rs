@@ -13,7 +13,7 @@ use super::player::Player;
 use super::timeline::Timeline;
 use super::views::View;
 use crate::collect::{Control, Reply, Request, why_nothing_counts};
-use crate::machine::{Access, Board, Root};
+use crate::machine::{Access, Board, Root, Wanted};
 use crate::mailbox::Mailbox;
 use crate::sample::{Sample, Scope};
 
@@ -117,8 +117,8 @@ impl App {
         let Source::Live(live) = &self.source else { return };
         if is_first
             && setup.scope == Scope::Machine
-            && why_nothing_counts(&setup).is_some()
-            && !live.access.may_count_machine()
+            // Any other obstacle would block the user's own processes too.
+            && why_nothing_counts(&setup).is_some_and(|why| why == live.access.fix(Wanted::Machine))
             && live.access.may_count_own()
         {
             self.dialog = Some(Dialog::Picker(Picker::open(live)));

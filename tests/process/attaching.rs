@@ -134,8 +134,8 @@ fn switching_events_a_thousand_times_leaks_nothing() {
         let memory = status_field(pid, "RssAnon").unwrap().trim_end_matches(" kB").parse::<u32>();
         (files, maps.matches("perf_event").count(), memory.unwrap())
     };
-    // By then the history is full. Sets differ in size, which the slack allows for.
-    let ((files, rings, memory), later) = (switch(7), switch(10));
+    // By then the history is full, even if some sets are denied. Sets differ in size, which the slack allows for.
+    let ((files, rings, memory), later) = (switch(16), switch(10));
     assert!(later.0 < 2 * files && later.1 == rings, "{files} and {rings} became {later:?}");
     assert!(later.2 < memory + 500, "{memory} kB became {} kB", later.2);
     screen.send("6");
