@@ -58,7 +58,8 @@ impl Server {
         sshd.args(["-D", "-e", "-f"]).arg(scene.path("server")).stderr(Stdio::null());
         let server = Self(die_with_test(&mut sshd).spawn().unwrap());
         eventually("sshd to listen", || TcpStream::connect(address).is_ok());
-        let login = || Command::new("sh").arg(scene.path("ssh")).args(["-n", "board", "true"]).output();
+        let login =
+            || Command::new("sh").arg(scene.path("ssh")).args(["-n", "board", "true"]).output();
         if !rustix::process::geteuid().is_root() && !login().unwrap().status.success() {
             skip("sshd does not let this account log in");
             return None;
