@@ -130,7 +130,7 @@ impl Planner<'_> {
     }
 
     fn add_overflows(&mut self) {
-        let armed = self.setup.chosen().filter(|(_, series)| series.is_open());
+        let armed = self.setup.counted();
         let armed = armed.filter(|(_, series)| series.event.trigger.is_some());
         let armed: Vec<_> = armed.map(|(index, series)| (index, series.event.clone())).collect();
         for (index, mut event) in armed {

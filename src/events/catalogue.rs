@@ -71,20 +71,22 @@ impl fmt::Display for Category {
 impl Core {
     /// By ascending code.
     pub fn entries(&self) -> impl Iterator<Item = Entry> + use<> {
-        self.rows.iter().map(|&row| ROWS[usize::from(row)].entry())
+        self.own_rows().map(Row::entry)
+    }
+
+    fn own_rows(&self) -> impl Iterator<Item = &'static Row> + use<> {
+        self.rows.iter().map(|&row| &ROWS[usize::from(row)])
     }
 
     pub fn by_code(&self, code: u64) -> Option<Entry> {
-        let mut rows = self.rows.iter().map(|&row| &ROWS[usize::from(row)]);
-        rows.find(|row| u64::from(row.code) == code).map(Row::entry)
+        self.own_rows().find(|row| u64::from(row.code) == code).map(Row::entry)
     }
 
     /// In any letter case.
     pub fn by_mnemonic(&self, name: &str) -> Option<Entry> {
         let name = name.trim();
-        let rows = self.rows.iter().map(|&row| &ROWS[usize::from(row)]);
         let mut as_long =
-            rows.filter(|row| usize::from(row.lengths[0]) == name.len()).map(Row::entry);
+            self.own_rows().filter(|row| usize::from(row.lengths[0]) == name.len()).map(Row::entry);
         as_long.find(|entry| entry.mnemonic.eq_ignore_ascii_case(name))
     }
 

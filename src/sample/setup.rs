@@ -117,6 +117,11 @@ impl Setup {
         self.series.iter().enumerate().filter(|(_, series)| series.purpose == Purpose::Chosen)
     }
 
+    /// The chosen series that are being counted somewhere.
+    pub fn counted(&self) -> impl Iterator<Item = (usize, &Series)> {
+        self.chosen().filter(|(_, series)| series.is_open())
+    }
+
     /// Each overflow series, and the series that counts for it.
     pub fn armed(&self) -> impl Iterator<Item = (usize, usize)> {
         self.series.iter().enumerate().filter_map(|(index, series)| match series.purpose {

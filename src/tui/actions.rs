@@ -66,14 +66,7 @@ impl App {
             }
             Action::Scroll(by) => self.scroll = keys::select(self.scroll, by, usize::MAX),
             Action::Sort(by) => {
-                let columns = self
-                    .timeline
-                    .frame()
-                    .setup
-                    .chosen()
-                    .filter(|(_, series)| series.is_open())
-                    .count()
-                    + 1;
+                let columns = self.timeline.frame().setup.counted().count() + 1;
                 self.sort = (self.sort + columns).saturating_add_signed(by.into()) % columns;
                 self.show(View::Threads);
             }
@@ -199,8 +192,7 @@ impl App {
             Some((set.name, events.into_iter().filter(countable).collect::<Vec<_>>()))
         });
         let mut sets: Vec<_> = named.collect();
-        let open = setup.chosen().filter(|(_, series)| series.is_open());
-        let present: Vec<_> = open.map(|(_, series)| series.event.clone()).collect();
+        let present: Vec<_> = setup.counted().map(|(_, series)| series.event.clone()).collect();
         if !present.is_empty() && sets.iter().all(|(_, events)| *events != present) {
             self.own_events = Some(present);
         }

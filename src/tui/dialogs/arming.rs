@@ -25,8 +25,7 @@ pub struct Arming {
 
 impl Arming {
     pub fn open(board: &Arc<Board>, setup: &Arc<Setup>) -> Option<Self> {
-        let choices: Vec<_> =
-            setup.chosen().filter(|(_, series)| series.is_open()).map(|(index, _)| index).collect();
+        let choices: Vec<_> = setup.counted().map(|(index, _)| index).collect();
         (!choices.is_empty()).then(|| Self {
             board: board.clone(),
             setup: setup.clone(),

@@ -96,5 +96,5 @@ pub fn ratios(frame: &Frame) -> impl Iterator<Item = &crate::events::Ratio> {
 }
 
 pub fn open_series(frame: &Frame) -> impl Iterator<Item = (usize, &Series)> {
-    frame.setup.chosen().filter(|(_, series)| series.is_open())
+    frame.setup.counted()
 }

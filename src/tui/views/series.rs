@@ -34,8 +34,12 @@ impl Layout {
             }
             Self::HeatStrip(height) => Self::HeatStrip(height + 1),
         };
-        let left = spare.checked_sub(taller.rows(cpus, width) - self.rows(cpus, width));
-        left.map(|left| *spare = left).map_or(self, |()| taller)
+        let more = taller.rows(cpus, width) - self.rows(cpus, width);
+        if more > *spare {
+            return self;
+        }
+        *spare -= more;
+        taller
     }
 
     pub fn rows(self, cpus: usize, width: u16) -> usize {
